@@ -1,0 +1,1 @@
+"""The model gateway: every call is held for, led by the constitution, redacted and recorded."""
