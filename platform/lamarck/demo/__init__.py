@@ -1,0 +1,1 @@
+"""A small colony on a real model and real tasks."""
