@@ -1,0 +1,1 @@
+"""Lamarck: agents that rewrite their own harness, inside limits that they cannot change."""
