@@ -1,0 +1,143 @@
+"""Removing secrets from text, whole or as it streams, in time linear in its length."""
+
+from bisect import bisect_right
+from collections.abc import Iterable
+
+from ahocorasick_rs import BytesAhoCorasick
+
+from lamarck_gateway.secrets import shapes, splicing
+from lamarck_gateway.secrets.spellings import spellings
+from lamarck_gateway.secrets.splicing import Span
+
+_HEAD_BYTES = 6
+_RESCAN_ALWAYS_BYTES = 512
+
+
+class Redactor:
+    """Replaces known secrets, run tokens and well-known kinds of key with `[REDACTED]`.
+
+    Known secrets of fewer than 8 characters are ignored. With `by_shape=False` only the known
+    ones are replaced. Building one takes milliseconds; it is immutable and safe across threads.
+    """
+
+    def __init__(self, known: Iterable[str] = (), *, by_shape: bool = True) -> None:
+        self._by_shape = by_shape
+        self._needles = sorted({form for secret in known for form in spellings(secret)})
+        self._longest = max(map(len, self._needles), default=0)
+        self._known = BytesAhoCorasick(self._needles)
+        known_heads = {needle[:_HEAD_BYTES] for needle in self._needles}
+        self._known_heads = BytesAhoCorasick(list(known_heads))
+        heads = known_heads | set(shapes.HEADS if by_shape else ())
+        self._heads = BytesAhoCorasick([*heads, b"\\u"])
+        self._head_starts = (b"\\", *{head[:n] for head in heads for n in range(1, len(head))})
+        self._head_start_ends = frozenset(start[-1] for start in self._head_starts)
+
+    def redact(self, text: str) -> str:
+        data = _encode(text)
+        redacted = self.redact_bytes(data)
+        return text if redacted is data else _decode(redacted)
+
+    def redact_bytes(self, data: bytes) -> bytes:
+        """Returns the very same object when there is nothing to remove."""
+        spans = self._spans(data)
+        return splicing.splice(data, spans, 0, len(data)) if spans else data
+
+    def contains(self, data: bytes) -> bool:
+        """Whether `redact_bytes` would remove anything."""
+        return self.contains_known(data) or (self._by_shape and any(shapes.find(data)))
+
+    def contains_known(self, data: bytes) -> bool:
+        return bool(self._needles and self._known.find_matches_as_indexes(data))
+
+    def stream(self) -> "TextStream":
+        return TextStream(self.byte_stream())
+
+    def byte_stream(self) -> "ByteStream":
+        return ByteStream(self)
+
+    def _spans(self, data: bytes, floor: int = 0) -> list[Span]:
+        spans = list(shapes.find(data)) if self._by_shape else []
+        if self._needles:
+            found = self._known.find_matches_as_indexes(data, overlapping=True)
+            spans += [(start, end) for _, start, end in found if start >= floor]
+        return splicing.tidy(data, spans, floor) if spans else spans
+
+    def _is_far_from_any_match(self, data: bytes) -> bool:
+        if data[-1] in self._head_start_ends and data.endswith(self._head_starts):
+            return False
+        return not self._heads.find_matches_as_indexes(data)
+
+    def _unfinished_from(self, data: bytes, floor: int) -> int:
+        """The first position at which more data could still make a match start."""
+        limit = max(floor, shapes.unfinished_from(data)) if self._by_shape else len(data)
+        if not self._needles:
+            return limit
+        window = max(floor, len(data) - self._longest)
+        heads = self._known_heads.find_matches_as_indexes(data[window:], overlapping=True)
+        starts = [window + start for _, start, _ in heads]
+        for start in (*starts, *range(max(floor, len(data) - _HEAD_BYTES), limit)):
+            tail = data[start:]
+            following = bisect_right(self._needles, tail)
+            if following < len(self._needles) and self._needles[following].startswith(tail):
+                limit = min(limit, start)
+                break
+        return splicing.escape_start(data, limit, floor)
+
+
+class ByteStream:
+    """Redacts chunks, holding back only an ending that may turn out to be part of a secret."""
+
+    def __init__(self, redactor: Redactor) -> None:
+        self._redactor = redactor
+        self._before = b" "
+        self._held = b""
+        self._rescan_at_bytes = 0
+
+    def feed(self, chunk: bytes) -> bytes:
+        self._held = held = self._held + chunk
+        if not chunk or len(held) < self._rescan_at_bytes:
+            return b""
+        if self._redactor._is_far_from_any_match(held):
+            self._before = (self._before + held)[-shapes.CONTEXT_BYTES :]
+            self._held, self._rescan_at_bytes = b"", 0
+            return held
+        return self._release(final=False)
+
+    def flush(self) -> bytes:
+        return self._release(final=True) if self._held else b""
+
+    def _release(self, *, final: bool) -> bytes:
+        # The leading letter keeps the start of the context from passing for the start of a word.
+        data = b"a" + self._before + self._held
+        floor = len(data) - len(self._held)
+        cut = len(data) if final else self._redactor._unfinished_from(data, floor)
+        spans = self._redactor._spans(data, floor)
+        while spans and spans[-1][1] > cut:
+            cut = min(cut, spans.pop()[0])
+        self._before, self._held = data[1:cut][-shapes.CONTEXT_BYTES :], data[cut:]
+        # Scanning a long unfinished match again for every chunk would take quadratic time.
+        held_bytes = len(self._held)
+        self._rescan_at_bytes = held_bytes * 9 // 8 if held_bytes > _RESCAN_ALWAYS_BYTES else 0
+        return splicing.splice(data, spans, floor, cut)
+
+
+class TextStream:
+    """A `ByteStream` for text. Matches start and end between characters, so its cuts do too."""
+
+    def __init__(self, stream: ByteStream) -> None:
+        self._stream = stream
+
+    def feed(self, text: str) -> str:
+        return _decode(self._stream.feed(_encode(text)))
+
+    def flush(self) -> str:
+        return _decode(self._stream.flush())
+
+
+def _encode(text: str) -> bytes:
+    # JSON can carry half of a surrogate pair, and it must pass through unchanged.
+    return text.encode("utf-8", "surrogatepass")
+
+
+def _decode(data: bytes) -> str:
+    return data.decode("utf-8", "surrogatepass")
