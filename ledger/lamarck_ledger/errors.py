@@ -11,3 +11,7 @@ class NotFound(LamarckError):
 
 class Conflict(LamarckError):
     """The request makes sense, but the present state forbids it."""
+
+
+class StorageError(LamarckError):
+    """The database, or the key that seals its history, cannot be used."""

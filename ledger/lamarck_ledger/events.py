@@ -1,0 +1,125 @@
+"""The audit trail. Ids rise in commit order, so a reader with a cursor misses nothing."""
+
+import json
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, update
+
+from lamarck_ledger.chain import Chain
+from lamarck_ledger.db import now
+from lamarck_ledger.sql import page_size, storable
+from lamarck_ledger.tables import event_texts, events, flags
+
+type Actor = Literal["owner", "platform", "agent"]
+
+MAX_TEXT_CHARACTERS = 65_536
+
+chain = Chain(events)
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    id: int
+    at: float
+    kind: str
+    actor: Actor
+    agent: str | None
+    run: str | None
+    facts: dict[str, Any]
+    text: str | None
+
+
+def record(
+    conn: Connection,
+    kind: str,
+    *,
+    actor: Actor,
+    agent: str | None = None,
+    run: str | None = None,
+    facts: Mapping[str, Any] | None = None,
+    text: str | None = None,
+) -> int:
+    """`facts` is sealed for good. Whatever an agent wrote goes in `text`, which can be erased."""
+    if not all(name is None or isinstance(name, str) for name in (kind, actor, agent, run)):
+        raise TypeError("An event's kind, actor, agent and run must be strings.")
+    event_id = chain.append(
+        conn, (now(conn), kind, actor, agent, run, json.dumps(dict(facts or {})))
+    )
+    if text is not None:
+        row = {"event_id": event_id, "text": storable(text, MAX_TEXT_CHARACTERS)}
+        conn.execute(insert(event_texts), row)
+    return event_id
+
+
+def after(
+    conn: Connection,
+    cursor: int,
+    *,
+    limit: int = 100,
+    kinds: Collection[str] | None = None,
+    agent: str | None = None,
+    run: str | None = None,
+) -> list[Event]:
+    """Events newer than the cursor, oldest first."""
+    wanted = [events.c.id > cursor, *_matching(kinds, agent, run)]
+    return _page(conn, wanted, events.c.id.asc(), limit)
+
+
+def before(
+    conn: Connection,
+    cursor: int | None = None,
+    *,
+    limit: int = 100,
+    kinds: Collection[str] | None = None,
+    agent: str | None = None,
+    run: str | None = None,
+) -> list[Event]:
+    """Events older than the cursor, newest first. With no cursor, the newest of all."""
+    wanted = _matching(kinds, agent, run)
+    if cursor is not None:
+        wanted.append(events.c.id < cursor)
+    return _page(conn, wanted, events.c.id.desc(), limit)
+
+
+def latest_id(conn: Connection) -> int:
+    return conn.scalar(select(func.max(events.c.id))) or 0
+
+
+def erase_text(conn: Connection, agent: str) -> None:
+    """Removes the agent's words from its events and flags. The chain still verifies."""
+    its_events = select(events.c.id).where(events.c.agent == agent)
+    conn.execute(delete(event_texts).where(event_texts.c.event_id.in_(its_events)))
+    conn.execute(update(flags).where(flags.c.agent == agent).values(text=None))
+
+
+def _matching(
+    kinds: Collection[str] | None, agent: str | None, run: str | None
+) -> list[ColumnElement[bool]]:
+    wanted: list[ColumnElement[bool]] = []
+    if kinds is not None:
+        # The concatenation keeps SQLite on the far narrower index of the agent or the run.
+        kind = events.c.kind if agent is None and run is None else events.c.kind + ""
+        wanted.append(kind.in_(list(kinds)))
+    if agent is not None:
+        wanted.append(events.c.agent == agent)
+    if run is not None:
+        wanted.append(events.c.run == run)
+    return wanted
+
+
+def _page(
+    conn: Connection, wanted: list[ColumnElement[bool]], order: ColumnElement[Any], limit: int
+) -> list[Event]:
+    rows = conn.execute(
+        select(events, event_texts.c.text)
+        .outerjoin(event_texts, event_texts.c.event_id == events.c.id)
+        .where(*wanted)
+        .order_by(order)
+        .limit(page_size(limit))
+    )
+    return [
+        Event(r.id, r.at, r.kind, r.actor, r.agent, r.run, json.loads(r.facts), r.text)
+        for r in rows
+    ]

@@ -1,0 +1,258 @@
+"""A model call is paid in two steps: a hold for the worst case, then one settlement."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+import orjson
+from sqlalchemy import Connection, bindparam, delete, exists, insert, select
+
+from lamarck_ledger import flags
+from lamarck_ledger.db import even_if_refused, now
+from lamarck_ledger.dollars import to_text
+from lamarck_ledger.errors import Conflict, NotFound
+from lamarck_ledger.money import caps, journal, meters
+from lamarck_ledger.money.accounts import NOTIONAL, PROVIDER, TREASURY, WALLET
+from lamarck_ledger.money.caps import Cap, OverBudget, Scope
+from lamarck_ledger.money.journal import Entry, InvalidEntry, KeyReused, Kind
+from lamarck_ledger.money.tables import accounts, entries, holds
+from lamarck_ledger.money.transfers import describe, how_to_fund
+from lamarck_ledger.sql import Prepared, total
+
+ABANDONED = "abandoned"
+MAX_TOKENS = 10**12
+
+
+@dataclass(frozen=True, slots=True)
+class Spender:
+    payer: str
+    agent: str | None
+    lineage: str | None
+    run: str | None
+    limits: tuple[tuple[str | int, int | None], ...] = ()
+    """Each permit's id and cap: the episode's first, then its sub-agents' downwards."""
+
+    @property
+    def permits(self) -> str:
+        return " ".join([str(permit) for permit, _ in self.limits])
+
+
+@dataclass(frozen=True, slots=True)
+class Hold:
+    key: str
+    spender: Spender
+    model: str
+    notional: bool
+    amount: int
+    at: float
+
+    def meter_keys(self) -> list[str]:
+        who = self.spender
+        return meters.gating(self.at, who.payer, who.agent, who.lineage, who.permits)
+
+
+class Usage(NamedTuple):
+    """`input_tokens` is all of the input: cache reads and writes are parts of it."""
+
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Settlement:
+    amount: int
+    """What the call was charged in the end."""
+    over_hold: bool
+    abandoned: bool = False
+    """The lease ran out first, so the hold had already been charged in full."""
+
+
+_LOOK = Prepared(
+    select(
+        select(accounts.c.balance).where(accounts.c.name == bindparam("payer")).scalar_subquery(),
+        exists().where(holds.c.key == bindparam("key"))
+        | exists().where(entries.c.key == bindparam("key")),
+    )
+)
+_FIND = Prepared(select(holds).where(holds.c.key == bindparam("key")))
+_OPEN = Prepared(insert(holds))
+_CLOSE = Prepared(
+    delete(holds).where(*[holds.c[name] == bindparam(name) for name in ("key", "at", "amount")])
+)
+_RUN_TOTAL = Prepared(select(total(entries.c.amount)).where(entries.c.run == bindparam("run")))
+
+
+def hold(
+    conn: Connection,
+    *,
+    key: str,
+    spender: Spender,
+    model: str,
+    notional: bool,
+    amount: int,
+    minimum: int | None = None,
+    lease_seconds: float,
+) -> Hold:
+    """Grants the most, from `minimum` up to `amount`, that fits the wallet and every cap.
+
+    Keys that rise with time keep the journal's index cheap to extend.
+    """
+    minimum = amount if minimum is None else minimum
+    _check(key, spender, model, amount, minimum)
+    request = orjson.dumps((spender, model, bool(notional), amount, minimum)).decode()
+    [(balance, key_is_used)] = _LOOK.all(conn, {"key": key, "payer": spender.payer})
+    if key_is_used:
+        return _repeated_hold(conn, key, request)
+
+    at = now(conn)
+    keys = meters.gating(at, spender.payer, spender.agent, spender.lineage, spender.permits)
+    readings = meters.read(conn, keys)
+    held = readings[keys[0]][1] if keys[0] in readings else 0
+    purse = Cap(Scope.WALLET, spender.payer, balance or 0, 0, held)
+    limits = [*caps.binding(conn, keys, readings, [cap for _, cap in spender.limits]), purse]
+    granted = min(amount, *[limit.left for limit in limits])
+    if granted < minimum:
+        raise _refusal(conn, limits, minimum, spender.agent)
+
+    lease = {"key": key, "at": at, "expires_at": at + lease_seconds}
+    _OPEN.run(conn, {**lease, "amount": granted, "request": request})
+    meters.reserve(conn, keys, granted)
+    return Hold(key, spender, model, bool(notional), granted, at)
+
+
+def settle(conn: Connection, hold: Hold, amount: int, usage: Usage | None = None) -> Settlement:
+    """Charges the real amount, even above the hold, and frees the rest. 0 releases the hold."""
+    journal.check_amount(amount)
+    usage = usage or Usage()
+    if not all(type(count) is int and 0 <= count <= MAX_TOKENS for count in usage):
+        raise InvalidEntry(f"{usage!r:.200} is not a possible count of tokens.")
+    entry = _entry(hold, amount, usage)
+    if not _close(conn, hold, entry):
+        return _repeated_settlement(conn, hold, entry)
+    return Settlement(amount, amount > hold.amount)
+
+
+def expire_holds(conn: Connection, *, everything: bool = False) -> list[Hold]:
+    """Charges in full, and flags, each hold past its lease: the provider may have billed it.
+
+    `everything` is for a restart, when no call can still be in flight.
+    """
+    abandoned = open_holds(conn, expired_by=None if everything else now(conn))
+    for lost in abandoned:
+        _close(conn, lost, _entry(lost, lost.amount, Usage())._replace(memo=ABANDONED))
+        flags.raise_flag(
+            conn,
+            "hold_abandoned",
+            f"A call to {lost.model} never finished, so its hold of ${to_text(lost.amount)} "
+            "was charged in full. The provider may have billed less.",
+            agent=lost.spender.agent,
+            key=f"hold_abandoned:{lost.spender.payer}",
+            facts={"hold": lost.key, "run": lost.spender.run, "amount": to_text(lost.amount)},
+        )
+    return abandoned
+
+
+def open_holds(conn: Connection, *, expired_by: float | None = None) -> list[Hold]:
+    query = select(holds).order_by(holds.c.at, holds.c.key)
+    if expired_by is not None:
+        query = query.where(holds.c.expires_at <= expired_by)
+    return [_read_hold(*row) for row in conn.execute(query).all()]
+
+
+def spent_in_run(conn: Connection, run: str) -> int:
+    """Real and notional together, sub-agents included."""
+    spent: int = _RUN_TOTAL.all(conn, {"run": run})[0][0]
+    return spent
+
+
+def _check(key: str, spender: Spender, model: str, amount: int, minimum: int) -> None:
+    journal.check_amount(amount)
+    journal.check_amount(minimum)
+    journal.check_names(key, model, spender.agent, spender.lineage, spender.run)
+    if minimum > amount:
+        raise InvalidEntry("A hold's minimum cannot be above its amount.")
+    if spender.payer != TREASURY and not spender.payer.startswith(WALLET):
+        raise InvalidEntry(f"Only a wallet or the treasury pays for calls, not {spender.payer}.")
+    if not len(set(spender.permits.split())) == len(spender.limits) <= meters.MAX_PERMITS:
+        raise InvalidEntry(f"A call has at most {meters.MAX_PERMITS} permits, with distinct ids.")
+
+
+def _refusal(conn: Connection, limits: list[Cap], needed: int, agent: str | None) -> OverBudget:
+    exhausted = [limit for limit in limits if limit.amount - limit.spent < needed]
+    for cap in exhausted:
+        if cap.scope is not Scope.WALLET:
+            even_if_refused(conn, partial(caps.alert, cap=cap, percent=100, agent=agent))
+    limit = exhausted[0] if exhausted else min(limits, key=lambda limit: limit.left)
+    if limit.scope is Scope.WALLET:
+        title, command = describe(limit.name), how_to_fund(limit.name)
+    else:
+        title, command = limit.title, limit.command
+    in_flight = f" after ${to_text(limit.held)} held for calls in flight" if limit.held else ""
+    message = (
+        f"{title} has ${to_text(max(0, limit.left))} left{in_flight}, and this call needs "
+        f"${to_text(needed)}. Raise it with `{command}`."
+    )
+    return OverBudget(message, limit.scope, command, would_fit_later=not exhausted)
+
+
+def _entry(hold: Hold, amount: int, usage: Usage) -> Entry:
+    who = hold.spender
+    target = NOTIONAL if hold.notional else PROVIDER
+    memo = "above its hold" if amount > hold.amount else ""
+    return Entry(
+        *(0, hold.at, hold.key, Kind.MODEL, who.payer, target, amount, who.agent, who.lineage),
+        *(memo, who.run, hold.model, who.permits, hold.amount, *usage),
+    )
+
+
+def _close(conn: Connection, hold: Hold, entry: Entry) -> bool:
+    """False when the hold is no longer open."""
+    if not _CLOSE.run(conn, {"key": hold.key, "at": hold.at, "amount": hold.amount}):
+        return False
+    _charge(conn, hold, entry)
+    return True
+
+
+def _charge(conn: Connection, hold: Hold, entry: Entry) -> None:
+    keys = hold.meter_keys()
+    journal.post(conn, entry)
+    meters.charge(conn, keys, entry)
+    permit_caps = [cap for _, cap in hold.spender.limits]
+    for cap in caps.binding(conn, keys, meters.read(conn, keys), permit_caps):
+        caps.alert_if_due(conn, cap, entry.agent)
+
+
+def _repeated_hold(conn: Connection, key: str, request: str) -> Hold:
+    row = _FIND.first(conn, {"key": key})
+    if row is None:
+        # Handing the old hold back would let a second call go unpaid.
+        raise Conflict(f"The ledger key {key!r:.100} is settled. Each attempt needs a new one.")
+    if row[-1] != request:
+        raise KeyReused(key)
+    return _read_hold(*row)
+
+
+def _repeated_settlement(conn: Connection, hold: Hold, entry: Entry) -> Settlement:
+    earlier = journal.find(conn, hold.key)
+    if earlier is None:
+        raise NotFound(f"There is no such hold as {hold.key!r:.100}.")
+    if earlier.memo != ABANDONED:
+        if earlier[1:] != entry[1:]:
+            raise KeyReused(hold.key)
+        return Settlement(entry.amount, entry.amount > hold.amount)
+    # The charge in full stands. Only a bill above it is news.
+    excess = entry._replace(key=f"{hold.key}:excess", amount=entry.amount - hold.amount, held=0)
+    if recorded := journal.find(conn, excess.key):
+        if recorded[1:] != excess[1:]:
+            raise KeyReused(hold.key)
+    elif excess.amount > 0:
+        _charge(conn, hold, excess)
+    return Settlement(max(entry.amount, hold.amount), excess.amount > 0, abandoned=True)
+
+
+def _read_hold(key: str, at: float, _expires_at: float, amount: int, request: str) -> Hold:
+    spender, model, notional, *_ = orjson.loads(request)
+    limits = tuple((permit, cap) for permit, cap in spender["limits"])
+    return Hold(key, Spender(**spender | {"limits": limits}), model, notional, amount, at)
