@@ -1,0 +1,26 @@
+"""The job board as the layers above use it: add, offer, claim, submit, judge, look back."""
+
+from lamarck.jobs.catalogue import add, counts, get, listing
+from lamarck.jobs.claims import claim, claim_of, has_paid_work, offers, open_claims, submit
+from lamarck.jobs.judging import forget, judge
+from lamarck.jobs.verdicts import attempts, mark_delivered, scores, undelivered_verdicts, verdict_of
+
+__all__ = [
+    "add",
+    "attempts",
+    "claim",
+    "claim_of",
+    "counts",
+    "forget",
+    "get",
+    "has_paid_work",
+    "judge",
+    "listing",
+    "mark_delivered",
+    "offers",
+    "open_claims",
+    "scores",
+    "submit",
+    "undelivered_verdicts",
+    "verdict_of",
+]

@@ -1,0 +1,99 @@
+"""The end of an attempt: check the answer, pay or release the escrow, and free the job."""
+
+from sqlalchemy import Connection, update
+
+from lamarck.jobs import catalogue, checkers, verdicts
+from lamarck.jobs.checkers import Checked, CheckerFailed
+from lamarck.jobs.claims import attempt_of, open_claims
+from lamarck.jobs.records import Status, Verdict
+from lamarck.jobs.tables import AnyRow, job_attempts, jobs
+from lamarck_ledger import events, flags
+from lamarck_ledger.db import Database, now
+from lamarck_ledger.money.accounts import ESCROW, TREASURY, wallet
+from lamarck_ledger.money.journal import Kind
+from lamarck_ledger.money.transfers import transfer
+
+MAX_WRONG_ANSWERS = 5
+_NO_ANSWER = Checked(False, "No answer was handed in.")
+
+
+async def judge(db: Database, episode: str, *, excused: bool = False) -> Verdict | None:
+    """Close an ended episode's claim. A repeat changes nothing and gives the same Verdict.
+
+    `excused` says that the episode was cut short through no fault of its own. If it had not yet
+    answered, there is no verdict and the agent may claim the job again.
+    """
+    attempt = await db.read(attempt_of, episode)
+    if attempt is None:
+        return None
+    if attempt.closed_at is None and attempt.answer is None:
+        await db.write(_close, attempt, None if excused else _NO_ANSWER)
+    elif attempt.closed_at is None:
+        job = await db.read(catalogue.get, attempt.job)
+        try:
+            checked = checkers.check(job, attempt.answer)
+        except CheckerFailed as failure:
+            await db.write(_close_unchecked, attempt, failure)
+        else:
+            await db.write(_close, attempt, checked)
+    return await db.read(verdicts.verdict_of, episode)
+
+
+def forget(conn: Connection, agent: str) -> None:
+    """At an agent's death: give up its open claims unpaid, and erase the answers it wrote."""
+    for claim in open_claims(conn):
+        if claim.agent == agent and (attempt := attempt_of(conn, claim.episode)):
+            _close(conn, attempt, None)
+    conn.execute(update(job_attempts).filter_by(agent=agent).values(answer=None))
+
+
+def _close_unchecked(conn: Connection, attempt: AnyRow, failure: CheckerFailed) -> None:
+    _close(conn, attempt, None)
+    flags.raise_flag(conn, "checker_failed", str(failure), key=f"checker:{attempt.job}")
+
+
+def _close(conn: Connection, attempt: AnyRow, checked: Checked | None) -> None:
+    """With nothing checked, the attempt counts against neither the agent nor the job."""
+    still_open = update(job_attempts).filter_by(episode=attempt.episode, closed_at=None)
+    outcome = {"passed": checked.passed, "feedback": checked.feedback} if checked else {}
+    if not conn.execute(still_open.values(closed_at=now(conn), **outcome)).rowcount:
+        return
+
+    passed = checked is not None and checked.passed
+    if attempt.bounty:
+        _empty_escrow(conn, attempt, passed)
+    kind = "job.released" if checked is None else "job.passed" if passed else "job.failed"
+    facts = {"job": attempt.job, "paid": attempt.bounty if passed else 0}
+    events.record(
+        conn, kind, actor="platform", agent=attempt.agent, run=attempt.episode, facts=facts
+    )
+    if attempt.holds_job:
+        # Only a wrong answer narrows the guesses, so silence cannot retire a job for the others.
+        wrong = checked is not None and not passed and attempt.answer is not None
+        _free_job(conn, attempt.job, passed, wrong)
+
+
+def _empty_escrow(conn: Connection, attempt: AnyRow, passed: bool) -> None:
+    transfer(
+        conn,
+        # Keyed by the job, so the ledger too refuses to pay a bounty twice.
+        key=f"bounty:{attempt.job}" if passed else f"release:{attempt.episode}",
+        kind=Kind.BOUNTY if passed else Kind.RELEASE,
+        source=ESCROW,
+        target=wallet(attempt.agent) if passed else TREASURY,
+        amount=attempt.bounty,
+        agent=attempt.agent,
+        lineage=attempt.lineage,
+        memo=attempt.job,
+    )
+
+
+def _free_job(conn: Connection, job_id: str, passed: bool, wrong: bool) -> None:
+    wrong_answers = catalogue.get(conn, job_id).wrong_answers + wrong
+    status = Status.SOLVED if passed else Status.OPEN
+    if wrong_answers >= MAX_WRONG_ANSWERS:
+        status = Status.RETIRED
+        events.record(conn, "job.retired", actor="platform", facts={"job": job_id})
+    conn.execute(
+        update(jobs).filter_by(id=job_id).values(status=status, wrong_answers=wrong_answers)
+    )
