@@ -1,0 +1,3 @@
+from lamarck.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Who the agents are, and what waits for them at their next wake."""

@@ -1,0 +1,1 @@
+"""The Agent API, which a sandbox reaches through its link."""

@@ -1,0 +1,49 @@
+"""An episode's work: jobs, answers, and its own figures."""
+
+import json
+from collections.abc import Mapping
+
+from fastapi import APIRouter
+from pydantic import JsonValue
+
+from lamarck.api.agent.app import Caller
+from lamarck.api.bodies import Body, storable
+from lamarck.episodes import opening
+from lamarck.episodes.message import Scoreboard
+from lamarck.jobs import board
+from lamarck.settings.live import LiveSettings
+from lamarck_ledger.db import Database
+from lamarck_ledger.dollars import to_text
+from lamarck_ledger.money.holds import spent_in_run
+
+
+class Submission(Body, extra="ignore"):
+    answer: JsonValue
+
+
+def routes(db: Database, settings: LiveSettings, scoreboard: Scoreboard) -> APIRouter:
+    router = APIRouter()
+
+    @router.post("/submit", status_code=202)
+    async def submit(caller: Caller, body: Submission) -> dict[str, bool]:
+        """Hand in the current job. The verdict comes at the next wake."""
+        answer = body.answer if isinstance(body.answer, str) else json.dumps(body.answer)
+        await db.write(board.submit, caller.permit.run, caller.redact(storable(answer)))
+        return {"accepted": True}
+
+    @router.get("/jobs")
+    async def jobs(caller: Caller) -> list[dict[str, str]]:
+        return await db.read(opening.offers, caller.agent, await settings.last_valid())
+
+    @router.post("/jobs/{job:path}/claim")
+    async def claim(caller: Caller, job: str) -> dict[str, str]:
+        revision = await settings.current()
+        taken = await db.write(opening.claim_from_board, caller.permit.run, storable(job), revision)
+        return {"id": taken.job, "bounty": to_text(taken.bounty), "task": taken.task}
+
+    @router.get("/scoreboard")
+    async def live_scoreboard(caller: Caller) -> Mapping[str, object]:
+        figures = await db.read(scoreboard, caller.agent, await settings.last_valid())
+        return {**figures, "episode_spent": to_text(await db.read(spent_in_run, caller.permit.run))}
+
+    return router

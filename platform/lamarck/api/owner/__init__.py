@@ -1,0 +1,1 @@
+"""The Owner API. Each module gives `routes(actions)`, mounted under /api."""

@@ -1,0 +1,1 @@
+"""Wiring, the colony lock, recovery and migrations. Only this layer sees everything."""

@@ -1,0 +1,83 @@
+"""Runs a colony and its Owner API, for `lamarck up` or for the length of one command."""
+
+import asyncio
+import secrets
+import signal
+import threading
+from collections.abc import AsyncIterator, Callable, Iterator
+from concurrent.futures import Future
+from contextlib import asynccontextmanager, contextmanager
+
+from lamarck.app.colony import Colony, open_colony
+from lamarck.app.listener import LOOPBACK, bind, listening
+from lamarck.app.lock import Address, announce
+from lamarck.folder import ColonyFolder
+
+
+@asynccontextmanager
+async def serving(
+    colony: Colony, *, host: str = LOOPBACK, port: int = 0, lasting: bool = True
+) -> AsyncIterator[Address]:
+    with bind(host, port) as listener:
+        port = listener.getsockname()[1]
+        colony.core.listeners.add((host, port))
+        address = Address(host, port, secrets.token_urlsafe(32), lasting)
+        async with listening(colony.owner_app(address), listener):
+            announce(colony.core.folder, address)
+            try:
+                yield address
+            finally:
+                # First, so that whoever waits for an episode gets its result.
+                await colony.wind_down()
+
+
+def serve_until_signalled(
+    folder: ColonyFolder,
+    *,
+    host: str,
+    port: int,
+    manual: bool,
+    ready: Callable[[Address, str], None],
+) -> None:
+    """`ready` gets the address and a line on the sandbox. The caller holds the colony's lock."""
+
+    async def serve() -> None:
+        ending = asyncio.Event()
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            asyncio.get_running_loop().add_signal_handler(number, ending.set)
+        async with open_colony(folder) as colony, serving(colony, host=host, port=port) as address:
+            await colony.core.settings.current()
+            sandboxes = await colony.core.sandboxes.get()
+            await colony.stay_up(manual=manual)
+            ready(address, f"{sandboxes.driver_name}: {sandboxes.why}")
+            await ending.wait()
+
+    asyncio.run(serve())
+
+
+@contextmanager
+def serving_in_a_thread(folder: ColonyFolder) -> Iterator[Address]:
+    """With no scheduler. The caller holds the colony's lock."""
+    started: Future[Address] = Future()
+    ending: Future[None] = Future()
+
+    async def serve() -> None:
+        async with open_colony(folder) as colony, serving(colony, lasting=False) as address:
+            started.set_result(address)
+            await asyncio.wrap_future(ending)
+
+    def run() -> None:
+        try:
+            asyncio.run(serve())
+        except Exception as error:
+            if started.done():
+                raise
+            started.set_exception(error)
+
+    thread = threading.Thread(target=run, name="colony")
+    thread.start()
+    try:
+        yield started.result()
+    finally:
+        ending.set_result(None)
+        thread.join()

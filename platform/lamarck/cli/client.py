@@ -1,0 +1,102 @@
+"""Reaches the colony's Owner API, serving it in this process when no other does."""
+
+import http.client
+import json
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from typing import Any
+from urllib.parse import quote, urlencode
+
+from lamarck.app import lock
+from lamarck.app.lock import Address
+from lamarck.folder import ColonyFolder
+from lamarck_ledger.errors import LamarckError
+
+_START_SECONDS = 120
+_RETRY_SECONDS = 0.05
+
+
+class Client:
+    def __init__(self, address: Address) -> None:
+        self.address = address
+
+    def get(self, *path: str, **query: object) -> Any:
+        return self.call("GET", path, query=query)
+
+    def post(self, *path: str, **body: object) -> Any:
+        return self.call("POST", path, body=body)
+
+    def call(
+        self,
+        method: str,
+        path: tuple[str, ...],
+        *,
+        query: dict[str, object] | None = None,
+        body: dict[str, object] | bytes | None = None,
+    ) -> Any:
+        with self.stream(method, path, query=query, body=body) as response:
+            return json.loads(response.read() or "null")
+
+    @contextmanager
+    def stream(
+        self,
+        method: str,
+        path: tuple[str, ...],
+        *,
+        query: dict[str, object] | None = None,
+        body: dict[str, object] | bytes | None = None,
+    ) -> Iterator[http.client.HTTPResponse]:
+        """Each part of `path` is quoted. Values of None are left out."""
+        target = "/api/" + "/".join(quote(part, safe="", errors="replace") for part in path)
+        if query:
+            target += "?" + urlencode(_given(query), doseq=True, errors="replace")
+        headers = {"Authorization": f"Bearer {self.address.token}"}
+        if isinstance(body, dict):
+            body = json.dumps(_given(body)).encode()
+            headers["Content-Type"] = "application/json"
+        with closing(http.client.HTTPConnection(self.address.host, self.address.port)) as server:
+            try:
+                server.request(method, target, body, headers)
+                response = server.getresponse()
+            except (OSError, http.client.HTTPException) as error:
+                raise LamarckError(f"The colony's server went away: {error}") from None
+            if response.status >= 400:
+                raise LamarckError(json.load(response)["error"]["message"])
+            yield response
+
+
+@contextmanager
+def connect(folder: ColonyFolder) -> Iterator[Client]:
+    deadline = time.monotonic() + _START_SECONDS
+    while time.monotonic() < deadline:
+        with ExitStack() as visit, ExitStack() as ownership:
+            visit.enter_context(lock.visiting(folder))
+            if ownership.enter_context(lock.owning(folder)):
+                visit.close()
+                with _hosting(folder, visit) as address:
+                    yield Client(address)
+                return
+            if address := lock.announced(folder):
+                yield Client(address)
+                return
+        time.sleep(_RETRY_SECONDS)
+    raise LamarckError(f"Another process holds {folder.lock} but does not serve the colony.")
+
+
+@contextmanager
+def _hosting(folder: ColonyFolder, until_unlocked: ExitStack) -> Iterator[Address]:
+    from lamarck.app.server import serving_in_a_thread
+
+    with serving_in_a_thread(folder) as address:
+        # Other commands may have joined meanwhile. They get to finish, except after Ctrl-C.
+        try:
+            yield address
+        except Exception:
+            until_unlocked.enter_context(lock.without_guests(folder))
+            raise
+        until_unlocked.enter_context(lock.without_guests(folder))
+
+
+def _given(values: dict[str, object]) -> dict[str, object]:
+    return {name: value for name, value in values.items() if value is not None}

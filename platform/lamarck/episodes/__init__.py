@@ -1,0 +1,1 @@
+"""One wake of one agent, from the self-test to the bounty."""

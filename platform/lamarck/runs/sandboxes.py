@@ -1,0 +1,44 @@
+"""The sandboxes that the settings now ask for, opened on first need."""
+
+import asyncio
+
+from lamarck.folder import ColonyFolder
+from lamarck.sandbox.sandboxes import Sandboxes, open_sandboxes
+from lamarck.sandbox.settings import SandboxSettings
+from lamarck.settings.live import LiveSettings
+from lamarck_ledger import events
+from lamarck_ledger.db import Database
+
+
+class CurrentSandboxes:
+    def __init__(self, db: Database, folder: ColonyFolder, settings: LiveSettings) -> None:
+        self._db = db
+        self._folder = folder
+        self._settings = settings
+        self._opening = asyncio.Lock()
+        self._opened_for: SandboxSettings | None = None
+        # Earlier ones stay open: runs that began under the old settings are still in them.
+        self._opened: list[Sandboxes] = []
+        self._warm = 0
+
+    async def get(self) -> Sandboxes:
+        wanted = (await self._settings.last_valid()).settings.sandbox
+        async with self._opening:
+            if wanted != self._opened_for:
+                fresh = await open_sandboxes(wanted, self._folder.colony_id(), self._folder.state)
+                if self._opened:
+                    await self._opened[-1].keep_warm(0)
+                self._opened.append(fresh)
+                self._opened_for = wanted
+                await fresh.keep_warm(self._warm)
+                facts = {"driver": fresh.driver_name, "why": fresh.why}
+                await self._db.write(events.record, "sandbox.chosen", actor="platform", facts=facts)
+        return self._opened[-1]
+
+    async def keep_warm(self, count: int) -> None:
+        self._warm = count
+        await (await self.get()).keep_warm(count)
+
+    async def close(self) -> None:
+        while self._opened:
+            await self._opened.pop().close()

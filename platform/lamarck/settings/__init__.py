@@ -1,0 +1,1 @@
+"""lamarck.yaml and constitution.md: their shape, their file, and their live value."""

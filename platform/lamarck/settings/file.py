@@ -1,0 +1,101 @@
+"""Reads lamarck.yaml, and rewrites one key of it while keeping the owner's comments."""
+
+import difflib
+import io
+from collections.abc import Iterator, MutableMapping, Sequence
+from typing import Any, get_args
+
+from pydantic import BaseModel, ValidationError
+from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml.error import MarkedYAMLError
+
+from lamarck.settings.model import Settings
+from lamarck_ledger.errors import LamarckError
+
+MAX_BYTES = 1024 * 1024
+_MAX_DEPTH = 20
+
+
+class BadSettings(LamarckError):
+    pass
+
+
+def parse(text: str) -> Settings:
+    document = _load(text, YAML(typ="safe", pure=True))
+    if not isinstance(document, dict):
+        raise BadSettings("lamarck.yaml must hold at least `budget:` and `models:`.")
+    # A section whose keys are all commented out reads as null.
+    sections = {key: value for key, value in document.items() if value is not None}
+    try:
+        return Settings.model_validate(sections)
+    except ValidationError as error:
+        raise BadSettings("lamarck.yaml: " + "; ".join(_problems(error))) from None
+
+
+def with_value(text: str, key: str, value: str) -> str:
+    """The same file with one dotted key set to a YAML value. `null` removes the key."""
+    yaml = YAML()
+    yaml.preserve_quotes = True
+    yaml.width = 4096
+    document = _load(text, yaml) or {}
+    *parents, last = key.split(".")
+    section = document
+    for part in parents:
+        if section.get(part) is None:
+            section[part] = {}
+        section = section[part]
+        if not isinstance(section, MutableMapping):
+            raise BadSettings(f"{part} holds a value, not keys, so {key} cannot be set.")
+    new = _load(value, yaml, f"The value for {key}")
+    if new is None:
+        section.pop(last, None)
+    else:
+        section[last] = new
+    written = io.StringIO()
+    yaml.dump(document, written)
+    return written.getvalue()
+
+
+def _load(text: str, yaml: YAML, what: str = "lamarck.yaml") -> Any:
+    if len(text) > MAX_BYTES:
+        raise BadSettings(f"{what} is larger than {MAX_BYTES:,} bytes.")
+    yaml.max_depth = _MAX_DEPTH
+    try:
+        return yaml.load(text)
+    except MarkedYAMLError as error:
+        # The error's own text quotes the line, which may hold a pasted key.
+        line = f" at line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        cause = str(error.problem).split(" with value ")[0]
+        raise BadSettings(f"{what} is not valid YAML{line}: {cause}.") from None
+    except (YAMLError, ValueError) as error:
+        raise BadSettings(f"{what} is not valid YAML: {error}") from None
+
+
+def _problems(error: ValidationError) -> Iterator[str]:
+    for problem in error.errors():
+        key = ".".join(map(str, problem["loc"]))
+        if problem["type"] == "extra_forbidden":
+            known = _keys_under(problem["loc"][:-1])
+            close = difflib.get_close_matches(str(problem["loc"][-1]).lower(), known, n=1)
+            hint = f"did you mean {close[0]}?" if close else f"known here: {', '.join(known)}"
+            yield f"{key} is not a setting ({hint})"
+        elif problem["type"] == "missing":
+            yield f"{key} is missing"
+        else:
+            yield f"{key}: {problem['msg'].removeprefix('Value error, ')}".removeprefix(": ")
+
+
+def _keys_under(path: Sequence[str | int]) -> list[str]:
+    section: type[BaseModel] = Settings
+    for part in path:
+        # A part that is no field is an alias or an index, and stays within the same section.
+        if field := section.model_fields.get(str(part)):
+            section = next(_sections_in(field.annotation), section)
+    return list(section.model_fields)
+
+
+def _sections_in(annotation: object) -> Iterator[type[BaseModel]]:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        yield annotation
+    for argument in get_args(annotation):
+        yield from _sections_in(argument)
