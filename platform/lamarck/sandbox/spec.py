@@ -35,7 +35,7 @@ class Launch:
     ca_pem: bytes | None = None
     selftest: bool = False  # serve stubs inside the sandbox; takes no token and no service
     export: bool = False  # bring /genome back
-    scratch: str | None = None  # the agent whose /scratch is mounted; read-only in a self-test
+    scratch: str | None = None  # whose /scratch to use; a self-test's changes are not kept
     job_files: Tree = field(default_factory=dict)  # at /job
     env: Mapping[str, str] = field(default_factory=dict)
 
