@@ -42,8 +42,9 @@ def add(
         else:
             sound.append((job, job.id or _id_for(job.prompt), splits.fingerprint(job.prompt)))
 
-    held = {row.id: _job(row) for row in _where_in(conn, table.c.id, (each[1] for each in sound))}
-    twins = _where_in(conn, table.c.fingerprint, (each[2] for each in sound))
+    namesakes = _where_in(conn, table.c.id, (each[1] for each in sound))
+    contents = {row.id: _content(row) for row in namesakes}
+    twins = list(_where_in(conn, table.c.fingerprint, (each[2] for each in sound)))
     split_of = {row.fingerprint: Split(row.split) for row in twins}
     # Stated splits come before the division, so an unsplit twin follows wherever it stands.
     for job, _, fingerprint in sound:
@@ -51,13 +52,15 @@ def add(
             split_of.setdefault(fingerprint, job.split)
     split_of = splits.divide([each[2] for each in sound if not each[0].split]) | split_of
 
-    contents = {job_id: _content(job) for job_id, job in held.items()}
+    held = {_content(row) for row in twins}
     rows = []
     for job, job_id, fingerprint in sound:
         split = split_of[fingerprint]
         if job.split and job.split != split:
             reason = f"the same prompt is already in the {split} split, so it cannot be {job.split}"
             rejected.append(Rejection(job.line, reason))
+        elif not job.id and _content(job) in held:
+            continue
         elif job_id not in contents:
             contents[job_id] = _content(job)
             rows.append(
@@ -142,7 +145,7 @@ def _id_for(prompt: str) -> str:
     return f"job-{hashlib.sha256(prompt.encode()).hexdigest()[:16]}"
 
 
-def _content(job: Job | NewJob) -> tuple[str, str, str]:
+def _content(job: NewJob | AnyRow) -> tuple[str, str, str]:
     return job.prompt, job.answer, job.checker
 
 

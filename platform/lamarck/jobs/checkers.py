@@ -1,5 +1,6 @@
 """Whether an answer is right. Feedback reaches the agent, so it gives no hint of the answer."""
 
+import unicodedata
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
@@ -18,7 +19,9 @@ class Checked:
 
 
 def _exact(job: Job, answer: str) -> Checked:
-    if answer.strip() == job.answer.strip():
+    # An accent may be saved as one code point or two, and nobody can see which.
+    given, expected = (unicodedata.normalize("NFC", text.strip()) for text in (answer, job.answer))
+    if given == expected:
         return Checked(True, "Correct.")
     return Checked(False, "Wrong. The whole answer must match exactly, with nothing added.")
 

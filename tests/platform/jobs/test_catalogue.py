@@ -100,3 +100,9 @@ def test_listing_pages_and_filters(db):
     everything = db.read_sync(board.listing)
     assert db.read_sync(board.listing, after=everything[4].id, limit=3) == everything[5:8]
     assert len(db.read_sync(board.listing, split=Split.GATE, status=Status.OPEN)) == 4
+
+
+def test_a_job_with_no_id_is_known_by_its_text(db):
+    add(db, [NewJob("Name it", "x", "named")])
+    result = add(db, [NewJob("Name it", "x"), NewJob("Name that", "x")])
+    assert (result.added, result.repeated) == (1, 1)
