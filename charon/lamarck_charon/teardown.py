@@ -19,7 +19,7 @@ MAX_ERROR_CHARACTERS = 500
 
 
 def condemn(conn: Connection, agent: str) -> None:
-    """The durable order to destroy all that the agent has. Give it in the same write as the death."""
+    """The durable order to destroy all that the agent has. Give it in the write that kills."""
     if registry.is_condemned(conn, agent):
         return
     conn.execute(insert(teardowns), {"agent": agent, "ordered_at": now(conn)})

@@ -35,8 +35,8 @@ def apply_budget(conn: Connection, settings: BudgetSettings) -> None:
 
     Money already in wallets is not taken back; the total cap stops it from being spent.
     """
-    wanted = {name: getattr(settings, name) for name in tables.budget.c.keys()}  # noqa: SIM118
-    if conn.execute(select(tables.budget)).mappings().first() != wanted:
+    wanted = {column.name: getattr(settings, column.name) for column in tables.budget.c}
+    if [row._asdict() for row in conn.execute(select(tables.budget))] != [wanted]:
         conn.execute(delete(tables.budget))
         conn.execute(insert(tables.budget), wanted)
         session_of(conn).memo.clear()

@@ -39,6 +39,13 @@ class Chain:
         session = session_of(conn)
         return (session.tails.get(self.name) or self._find_tail(session)).id + 1
 
+    def require_usable(self, conn: Connection) -> None:
+        """Raises now what `append` would raise later for a lost or wrong key."""
+        session = session_of(conn)
+        if self.name not in session.usable_chains:
+            self._find_tail(session)
+            session.usable_chains.add(self.name)
+
     def _find_tail(self, session: Session) -> Link:
         if not session.writing:
             raise StorageError(f"Rows can be added to {self.name} only through db.write.")

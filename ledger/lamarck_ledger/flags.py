@@ -109,7 +109,8 @@ def resolve_key(conn: Connection, key: str, *, actor: events.Actor = "platform")
 
 
 def _open_flag(conn: Connection, key: str) -> int | None:
-    return conn.scalar(select(flags.c.id).where(flags.c.key == key, _OPEN))
+    flag_id: int | None = conn.scalar(select(flags.c.id).where(flags.c.key == key, _OPEN))
+    return flag_id
 
 
 def _flag(row: Row[Any]) -> Flag:

@@ -22,6 +22,7 @@ class Session:
         self.conn.info[Session] = self
         self.cursor: Any = self.conn.connection.cursor()
         self.writing = False
+        self.usable_chains: set[str] = set()
         # These three last no longer than the write lock, so no other process can outdate them.
         self.tails: dict[str, Link] = {}
         self.memo: dict[str, Any] = {}

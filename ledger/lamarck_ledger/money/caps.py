@@ -125,10 +125,7 @@ def binding(
 def alert_if_due(conn: Connection, cap: Cap, agent: str | None) -> None:
     if cap.spent * 100 < cap.amount * WARNING_PERCENT or not cap.spent:
         return
-    if cap.spent >= cap.amount:
-        alert(conn, cap, 100, agent)
-    elif cap.scope is not Scope.EPISODE:  # It is over before the owner could act.
-        alert(conn, cap, WARNING_PERCENT, agent)
+    alert(conn, cap, 100 if cap.spent >= cap.amount else WARNING_PERCENT, agent)
 
 
 def alert(conn: Connection, cap: Cap, percent: int, agent: str | None) -> None:
@@ -143,7 +140,7 @@ def alert(conn: Connection, cap: Cap, percent: int, agent: str | None) -> None:
         f"{cap.title} {state}: ${to_text(cap.spent)} is spent. Raise it with `{cap.command}`.",
         agent=agent if cap.scope in (Scope.AGENT, Scope.EPISODE) else None,
         # Episodes are many, so one flag counts all those of an agent.
-        key=f"budget:episode:{agent}" if cap.scope is Scope.EPISODE else key,
+        key=f"budget:episode:{agent}:{percent}" if cap.scope is Scope.EPISODE else key,
         facts={
             "scope": cap.scope,
             "name": cap.name,

@@ -95,7 +95,8 @@ def _csv_rows(rows: Iterable[Iterable[object]]) -> str:
 
 def _as_text(cell: object) -> object:
     """A leading apostrophe keeps a spreadsheet from running the cell as a formula."""
-    if isinstance(cell, str) and cell:
-        if cell.startswith(_FORMULA_STARTS) or cell[0].isspace() or not cell[0].isprintable():
-            return "'" + cell
-    return cell
+    if not isinstance(cell, str):
+        return cell
+    start = cell[:1]
+    risky = start in _FORMULA_STARTS or start.isspace() or not start.isprintable()
+    return "'" + cell if risky else cell

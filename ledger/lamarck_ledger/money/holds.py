@@ -1,5 +1,6 @@
 """A model call is paid in two steps: a hold for the worst case, then one settlement."""
 
+import math
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
@@ -78,9 +79,8 @@ _LOOK = Prepared(
 )
 _FIND = Prepared(select(holds).where(holds.c.key == bindparam("key")))
 _OPEN = Prepared(insert(holds))
-_CLOSE = Prepared(
-    delete(holds).where(*[holds.c[name] == bindparam(name) for name in ("key", "at", "amount")])
-)
+_IDENTITY = ("key", "at", "amount", "terms")
+_CLOSE = Prepared(delete(holds).where(*[holds.c[name] == bindparam(name) for name in _IDENTITY]))
 _RUN_TOTAL = Prepared(select(total(entries.c.amount)).where(entries.c.run == bindparam("run")))
 
 
@@ -100,8 +100,10 @@ def hold(
     Keys that rise with time keep the journal's index cheap to extend.
     """
     minimum = amount if minimum is None else minimum
-    _check(key, spender, model, amount, minimum)
-    request = orjson.dumps((spender, model, bool(notional), amount, minimum)).decode()
+    _check(key, spender, model, amount, minimum, lease_seconds)
+    # A hold that could never be settled would let a call go unpaid.
+    journal.chain.require_usable(conn)
+    request = {"terms": _terms(spender, model, notional), "asked": amount, "minimum": minimum}
     [(balance, key_is_used)] = _LOOK.all(conn, {"key": key, "payer": spender.payer})
     if key_is_used:
         return _repeated_hold(conn, key, request)
@@ -117,7 +119,7 @@ def hold(
         raise _refusal(conn, limits, minimum, spender.agent)
 
     lease = {"key": key, "at": at, "expires_at": at + lease_seconds}
-    _OPEN.run(conn, {**lease, "amount": granted, "request": request})
+    _OPEN.run(conn, {**lease, **request, "amount": granted})
     meters.reserve(conn, keys, granted)
     return Hold(key, spender, model, bool(notional), granted, at)
 
@@ -167,12 +169,16 @@ def spent_in_run(conn: Connection, run: str) -> int:
     return spent
 
 
-def _check(key: str, spender: Spender, model: str, amount: int, minimum: int) -> None:
+def _check(
+    key: str, spender: Spender, model: str, amount: int, minimum: int, lease_seconds: float
+) -> None:
     journal.check_amount(amount)
     journal.check_amount(minimum)
     journal.check_names(key, model, spender.agent, spender.lineage, spender.run)
     if minimum > amount:
         raise InvalidEntry("A hold's minimum cannot be above its amount.")
+    if not 0 <= lease_seconds < math.inf:
+        raise InvalidEntry(f"A hold cannot be leased for {lease_seconds} seconds.")
     if spender.payer != TREASURY and not spender.payer.startswith(WALLET):
         raise InvalidEntry(f"Only a wallet or the treasury pays for calls, not {spender.payer}.")
     if not len(set(spender.permits.split())) == len(spender.limits) <= meters.MAX_PERMITS:
@@ -209,7 +215,10 @@ def _entry(hold: Hold, amount: int, usage: Usage) -> Entry:
 
 def _close(conn: Connection, hold: Hold, entry: Entry) -> bool:
     """False when the hold is no longer open."""
-    if not _CLOSE.run(conn, {"key": hold.key, "at": hold.at, "amount": hold.amount}):
+    terms = _terms(hold.spender, hold.model, hold.notional)
+    if not _CLOSE.run(
+        conn, {"key": hold.key, "at": hold.at, "amount": hold.amount, "terms": terms}
+    ):
         return False
     _charge(conn, hold, entry)
     return True
@@ -224,12 +233,12 @@ def _charge(conn: Connection, hold: Hold, entry: Entry) -> None:
         caps.alert_if_due(conn, cap, entry.agent)
 
 
-def _repeated_hold(conn: Connection, key: str, request: str) -> Hold:
+def _repeated_hold(conn: Connection, key: str, request: dict[str, object]) -> Hold:
     row = _FIND.first(conn, {"key": key})
     if row is None:
         # Handing the old hold back would let a second call go unpaid.
         raise Conflict(f"The ledger key {key!r:.100} is settled. Each attempt needs a new one.")
-    if row[-1] != request:
+    if row[-3:] != tuple(request.values()):
         raise KeyReused(key)
     return _read_hold(*row)
 
@@ -252,7 +261,12 @@ def _repeated_settlement(conn: Connection, hold: Hold, entry: Entry) -> Settleme
     return Settlement(max(entry.amount, hold.amount), excess.amount > 0, abandoned=True)
 
 
-def _read_hold(key: str, at: float, _expires_at: float, amount: int, request: str) -> Hold:
-    spender, model, notional, *_ = orjson.loads(request)
-    limits = tuple((permit, cap) for permit, cap in spender["limits"])
-    return Hold(key, Spender(**spender | {"limits": limits}), model, notional, amount, at)
+def _read_hold(key: str, at: float, _expires_at: float, amount: int, terms: str, *_: int) -> Hold:
+    payer, agent, lineage, run, limits, model, notional = orjson.loads(terms)
+    spender = Spender(payer, agent, lineage, run, tuple((permit, cap) for permit, cap in limits))
+    return Hold(key, spender, model, notional, amount, at)
+
+
+def _terms(who: Spender, model: str, notional: bool) -> str:
+    terms = who.payer, who.agent, who.lineage, who.run, who.limits, model, bool(notional)
+    return orjson.dumps(terms).decode()

@@ -71,8 +71,8 @@ ENTRY_COLUMNS = [entries.c[name] for name in Entry._fields]
 
 def _move_balances(dialect: str) -> Any:
     zero: Any = literal_column("0")
-    debit = {"name": bindparam("source"), "balance": bindparam("debit")}
-    credit = {"name": bindparam("target"), "balance": bindparam("credit")}
+    debit: dict[str, Any] = {"name": bindparam("source"), "balance": bindparam("debit")}
+    credit: dict[str, Any] = {"name": bindparam("target"), "balance": bindparam("credit")}
     rows = upsert(dialect, accounts).values(
         [
             debit | {"earned": zero, "rent": bindparam("rent")},

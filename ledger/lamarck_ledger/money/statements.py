@@ -75,7 +75,7 @@ def burn(conn: Connection, hours: int = 24) -> list[Line]:
     at = now(conn)
     ago = reversed(range(max(1, min(hours, MAX_HOURS))))
     names = [meters.periods(at - 3600 * count).hour for count in ago]
-    span = _meter.key.between(f"hour:{names[0]}", f"hour:{names[-1]}")
+    span = (_meter.key >= f"hour:{names[0]}") & (_meter.key <= f"hour:{names[-1]}")
     busy = {
         row[0]: row[1:] for row in conn.execute(select(_meter.key, *_METER_FIGURES).where(span))
     }

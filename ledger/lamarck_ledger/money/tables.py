@@ -63,7 +63,10 @@ holds = Table(
     Column("at", Double, nullable=False),
     Column("expires_at", Double, nullable=False),
     Column("amount", BigInteger, nullable=False),
-    Column("request", String, nullable=False),
+    # Who pays and for which model, as JSON.
+    Column("terms", String, nullable=False),
+    Column("asked", BigInteger, nullable=False),
+    Column("minimum", BigInteger, nullable=False),
     sqlite_with_rowid=False,
 )
 
