@@ -23,6 +23,7 @@ from lamarck.folder import ColonyFolder
 from lamarck.owner.files import encoded
 from lamarck_boot.scripted import Reply, ScriptedModel
 from lamarck_boot.tree import File
+from tests.support.sandboxes import sandbox_section
 
 PROVIDER_KEY = "provider-key-that-no-agent-may-see"
 KEY_VARIABLE = "SCRIPTED_MODEL_KEY"
@@ -214,7 +215,5 @@ async def colony(start_colony):
 
 
 @pytest.fixture
-async def each_colony(start_colony, sandbox_settings):
-    return await start_colony(
-        {"sandbox": sandbox_settings.model_dump(mode="json", exclude_defaults=True)}
-    )
+async def each_colony(start_colony, driver):
+    return await start_colony({"sandbox": sandbox_section(driver)})

@@ -78,12 +78,13 @@ async def open_colony(
         opened = _wire(core)
         await core.settings.last_valid()
         await recover(core)
+        await opened.safety.record_switch()
         await opened.births.recover()
         await opened.life.recover()
         routers = [
             work.routes(core.db, core.settings, scoreboard),
             thinking.routes(core.db),
-            hosts.routes(core.db),
+            hosts.routes(core.db, core.secrets.redactor),
             *opened.births.agent_routes,
             *opened.life.agent_routes,
         ]

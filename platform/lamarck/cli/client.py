@@ -11,7 +11,7 @@ from urllib.parse import quote, urlencode
 from lamarck.app import lock
 from lamarck.app.lock import Address
 from lamarck.folder import ColonyFolder
-from lamarck_ledger.errors import LamarckError
+from lamarck_ledger.errors import LamarckError, NotFound
 
 _START_SECONDS = 120
 _RETRY_SECONDS = 0.05
@@ -48,6 +48,10 @@ class Client:
         body: dict[str, object] | bytes | None = None,
     ) -> Iterator[http.client.HTTPResponse]:
         """Each part of `path` is quoted. Values of None are left out."""
+        if odd := [part for part in path if not part or "/" in part]:
+            raise NotFound(
+                f"Nothing is named {odd[0]!r:.80}: a name is not empty and has no slash."
+            )
         target = "/api/" + "/".join(quote(part, safe="", errors="replace") for part in path)
         if query:
             target += "?" + urlencode(_given(query), doseq=True, errors="replace")

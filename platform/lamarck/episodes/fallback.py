@@ -69,7 +69,7 @@ def _record_fallback(
     versions.add(conn, draft)
     agent, cause = draft.agent, fallen[Source.CURRENT].cause
     told = "".join(
-        f"Your {_NAMES[which]} harness was set aside because {verdict.cause}.\n{verdict.traceback}\n"
+        f"Your {_NAMES[which]} harness was set aside: {verdict.cause}.\n{verdict.traceback}\n"
         for which, verdict in fallen.items()
     )
     inbox.post(conn, agent, "fallback", f"{told}harness/ now holds the {_NAMES[source]} harness.")
@@ -78,7 +78,7 @@ def _record_fallback(
     flags.raise_flag(
         conn,
         "fallback",
-        f"{agent} fell back to the {_NAMES[source]} harness. Its own was set aside because {cause}.",
+        f"{agent} fell back to the {_NAMES[source]} harness. Its own was set aside: {cause}.",
         agent=agent,
         key=f"fallback:{agent}",
         facts=facts,

@@ -108,7 +108,7 @@ def _record(conn: Connection, remains: Remains, drafts: list[Draft], notices: li
         )
         if draft.kind is Change.PROPOSAL:
             inbox.post(conn, agent, "proposal", "Your change to harness/ waits for the owner.")
-            summary = f"{agent} proposes a change to its harness. `lamarck genome approve {agent}` installs it."
+            summary = f"{agent} proposes an edit. `lamarck genome approve {agent}` installs it."
             flags.raise_flag(
                 conn,
                 "proposal",

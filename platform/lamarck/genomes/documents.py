@@ -23,7 +23,7 @@ class BadDocument(LamarckError):
 
 
 class Manifest(BaseModel):
-    """harness.yaml. A knob is a plain value, or `{value: ...}` with `choices` or `min` and `max`."""
+    """harness.yaml. A knob is a value, or `{value: ...}` with `choices` or `min` and `max`."""
 
     entrypoint: str = Field("python3 harness/main.py", pattern=r"^[^\x00]+$", max_length=4096)
     knobs: dict[str, JsonValue] = {}

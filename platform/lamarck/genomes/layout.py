@@ -7,6 +7,7 @@ from lamarck_boot.tree import File, Tree
 HARNESS = "harness/"
 LAST_GOOD = "harness_last_good/"
 PRIVATE = "workspace/.private/"
+REQUIREMENTS = "bootstrap/requirements.txt"
 ANCESTRY = "ANCESTRY.md"
 HISTORIES = ("HISTORY.md", "history.jsonl")
 APPEND_ONLY = ("LESSONS.md", "IDEAS.md", *HISTORIES)

@@ -34,7 +34,7 @@ def styles() -> list[str]:
 
 
 def founder_genome(overlay: Tree, style: str | None = None) -> Tree:
-    """The template with the owner's files laid over it; their `harness/` replaces the template's."""
+    """The template with the owner's files laid over it; their `harness/` replaces its own."""
     genome = laid_over(
         layout.without(layout.without(_shipped_files(), _STYLES), _CONSTITUTION), overlay
     )

@@ -3,7 +3,14 @@
 from lamarck.jobs.catalogue import add, counts, get, listing
 from lamarck.jobs.claims import claim, claim_of, has_paid_work, offers, open_claims, submit
 from lamarck.jobs.judging import forget, judge
-from lamarck.jobs.verdicts import attempts, mark_delivered, scores, undelivered_verdicts, verdict_of
+from lamarck.jobs.verdicts import (
+    attempts,
+    mark_delivered,
+    score,
+    scores,
+    undelivered_verdicts,
+    verdict_of,
+)
 
 __all__ = [
     "add",
@@ -19,6 +26,7 @@ __all__ = [
     "mark_delivered",
     "offers",
     "open_claims",
+    "score",
     "scores",
     "submit",
     "undelivered_verdicts",

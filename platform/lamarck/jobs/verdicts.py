@@ -9,6 +9,7 @@ from lamarck.jobs.records import Score, Verdict
 from lamarck.jobs.tables import job_attempts, jobs
 
 _attempt = job_attempts.c
+_PASSES = func.count(case((_attempt.passed, 1)))
 _JUDGED = _attempt.passed.is_not(None)
 _VERDICTS = (
     select(
@@ -51,9 +52,13 @@ def attempts(
 
 def scores(conn: Connection) -> dict[str, Score]:
     """By agent. Excused attempts are left out."""
-    passes = func.count(case((_attempt.passed, 1)))
-    query = select(_attempt.agent, passes, func.count()).where(_JUDGED).group_by(_attempt.agent)
+    query = select(_attempt.agent, _PASSES, func.count()).where(_JUDGED).group_by(_attempt.agent)
     return {agent: Score(passed, tried) for agent, passed, tried in conn.execute(query)}
+
+
+def score(conn: Connection, agent: str) -> Score:
+    query = select(_PASSES, func.count()).where(_JUDGED, _attempt.agent == agent)
+    return Score(*conn.execute(query).one())
 
 
 def _read(conn: Connection, query: Select[*tuple[Any, ...]]) -> list[Verdict]:

@@ -38,12 +38,14 @@ def with_value(text: str, key: str, value: str) -> str:
     yaml.preserve_quotes = True
     yaml.width = 4096
     document = _load(text, yaml) or {}
-    *parents, last = key.split(".")
-    section = document
-    for part in parents:
+    section, last = document, key
+    while "." in last and last not in section:
+        # A model's alias may itself hold a dot.
+        whole = (name for name in section if last.startswith(f"{name}."))
+        part = max(map(str, whole), key=len, default=last.partition(".")[0])
         if section.get(part) is None:
             section[part] = {}
-        section = section[part]
+        section, last = section[part], last[len(part) + 1 :]
         if not isinstance(section, MutableMapping):
             raise BadSettings(f"{part} holds a value, not keys, so {key} cannot be set.")
     new = _load(value, yaml, f"The value for {key}")

@@ -1,6 +1,5 @@
 """The whole of lamarck.yaml, composed from each package's section."""
 
-from lamarck_gateway.egress.settings import EgressSettings
 from pydantic import Field, field_validator
 
 from lamarck.episodes.settings import HarnessSettings
@@ -8,8 +7,11 @@ from lamarck.jobs.settings import JobsSettings
 from lamarck.population.settings import PopulationSettings
 from lamarck.sandbox.settings import SandboxSettings
 from lamarck.scheduler.settings import SchedulerSettings
+from lamarck_gateway.egress.settings import EgressSettings
+from lamarck_gateway.models.pricing import rates_for
 from lamarck_gateway.models.settings import GatewaySettings, ModelSettings
 from lamarck_ledger.budget import BudgetSettings
+from lamarck_ledger.errors import LamarckError
 from lamarck_ledger.settings import Section
 
 DEFAULT_MODEL = "default"
@@ -28,9 +30,14 @@ class Settings(Section):
 
     @field_validator("models")
     @classmethod
-    def _at_least_one(cls, models: dict[str, ModelSettings]) -> dict[str, ModelSettings]:
+    def _all_priced(cls, models: dict[str, ModelSettings]) -> dict[str, ModelSettings]:
         if not models:
             raise ValueError("name at least one model")
+        for model in models.values():
+            try:
+                rates_for(model)
+            except LamarckError as error:
+                raise ValueError(str(error)) from None
         return models
 
     @property

@@ -59,7 +59,7 @@ class Admission:
             await refusal(denied.status, denied.message)(scope, receive, send)
             return
         scope["asking"] = Asking(permit, permit.agent, self._redactor().redact)
-        # urllib and curl label a body as a form unless told otherwise, and only JSON is spoken here.
+        # urllib and curl label a body as a form unless told otherwise. Only JSON is spoken here.
         MutableHeaders(scope=scope)["content-type"] = "application/json"
         await self._app(scope, receive, send)
 

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Mapping
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Request
 from pydantic import JsonValue
 
 from lamarck.api.agent.app import Caller
@@ -25,9 +25,14 @@ def routes(db: Database, settings: LiveSettings, scoreboard: Scoreboard) -> APIR
     router = APIRouter()
 
     @router.post("/submit", status_code=202)
-    async def submit(caller: Caller, body: Submission) -> dict[str, bool]:
+    async def submit(caller: Caller, body: Submission, request: Request) -> dict[str, bool]:
         """Hand in the current job. The verdict comes at the next wake."""
-        answer = body.answer if isinstance(body.answer, str) else json.dumps(body.answer)
+        answer = body.answer
+        if isinstance(answer, float):
+            # As it was written: 1.50 and 1.5 are different answers.
+            answer = json.loads(await request.body(), parse_float=str)["answer"]
+        if not isinstance(answer, str):
+            answer = json.dumps(answer)
         await db.write(board.submit, caller.permit.run, caller.redact(storable(answer)))
         return {"accepted": True}
 
