@@ -16,7 +16,7 @@ from lamarck_gateway.secrets.redaction import Redactor
 from lamarck_ledger import events, flags
 
 MAX_TEXT_CHARACTERS = 300
-REFUSALS_IN_FULL = 200
+REFUSALS_IN_FULL = 100
 
 _FLAGGED = {
     Reason.LEAK: "tried to send a secret or a run token out. The request was blocked.",
@@ -33,9 +33,11 @@ def describe(question: Question, redactor: Redactor) -> str:
     return "".join(filter(str.isprintable, line[:MAX_TEXT_CHARACTERS]))
 
 
-def is_recorded(refusal_number: int) -> bool:
-    """A flood of refusals is sampled: after the first ones, each time that the count doubles."""
-    return refusal_number <= REFUSALS_IN_FULL or refusal_number.bit_count() == 1
+def is_recorded(question: Question, reason: Reason, number: int) -> bool:
+    """A run's refusals for one reason are sampled: the first ones, then at each doubling."""
+    # These follow a look-up, which the outside may have seen. The request quota bounds them.
+    looked_up = question.kind == "request" and reason in (Reason.UNREACHABLE, Reason.PRIVATE)
+    return looked_up or number <= REFUSALS_IN_FULL or number.bit_count() == 1
 
 
 def record(

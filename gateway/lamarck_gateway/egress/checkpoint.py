@@ -56,7 +56,7 @@ class Checkpoint:
         if question.body_bytes > settings.max_request_bytes:
             raise Refused(
                 Reason.TOO_LARGE,
-                f"The body exceeds {settings.max_request_bytes:,} bytes (egress.max_request_bytes).",
+                f"The body exceeds egress.max_request_bytes, {settings.max_request_bytes:,}.",
             )
         if leaks.head_leaks(question, self._redactor()):
             raise _leak()
@@ -71,9 +71,9 @@ class Checkpoint:
 
     async def note_refusal(self, permit: Permit, question: Question, reason: Reason) -> None:
         usage = self.quotas.usage(permit)
-        usage.refusals += 1
-        number = usage.refusals
-        if audit.is_recorded(number):
+        usage.refusals[reason] += 1
+        number = usage.refusals[reason]
+        if audit.is_recorded(question, reason, number):
             redactor = self._redactor()
             withheld = permit.sealed or leaks.head_leaks(question, redactor)
             text = None if withheld else audit.describe(question, redactor)

@@ -58,7 +58,7 @@ class Escort:
                     await self._finish(None, Reason.QUOTA, complete=False)
             case wire.Finished():
                 self._count(message.received_bytes)
-                await self._finish(message.status, message.failure, complete=not message.failure)
+                await self._finish(message.status, message.failure, complete=message.complete)
             case _:
                 raise ValueError("The proxy sent an answer where a question was due.")
 

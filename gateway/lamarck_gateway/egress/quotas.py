@@ -1,7 +1,8 @@
 """What each run and agent has used of its limits. Kept in memory: runs end with the server."""
 
+from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from lamarck_gateway.egress.refusal import Reason, Refused
 from lamarck_gateway.egress.settings import EgressSettings
@@ -15,8 +16,8 @@ class Usage:
     expires_at: float
     connections: int = 0
     requests: int = 0
-    refusals: int = 0
     moved_bytes: int = 0
+    refusals: Counter[Reason] = field(default_factory=Counter)
 
 
 class Quotas:

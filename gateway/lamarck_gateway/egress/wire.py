@@ -49,6 +49,7 @@ class Finished(_Message):
     kind: Literal["finished"] = "finished"
     received_bytes: int
     status: int | None
+    complete: bool
     failure: Reason | None
 
 
