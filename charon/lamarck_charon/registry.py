@@ -12,7 +12,7 @@ from lamarck_charon.tables import resources, teardowns
 from lamarck_ledger import flags
 from lamarck_ledger.db import now
 from lamarck_ledger.errors import Conflict, NotFound
-from lamarck_ledger.sql import Prepared, storable
+from lamarck_ledger.sql import Prepared, clamp_id, storable
 
 # The kind of what an agent sets up elsewhere and declares with a recipe.
 DECLARED = "declared"
@@ -150,8 +150,8 @@ def find(conn: Connection, kind: str, ref: str) -> Resource | None:
 
 
 def get(conn: Connection, resource_id: int) -> Resource:
-    query = select(resources).where(resources.c.id == resource_id)
-    if not 0 < resource_id < 2**63 or (row := conn.execute(query).first()) is None:
+    row = conn.execute(select(resources).where(resources.c.id == clamp_id(resource_id))).first()
+    if row is None:
         raise NotFound(f"There is no resource {resource_id}. `lamarck resources` lists them.")
     return _resource(row)
 
@@ -168,7 +168,7 @@ def listing(
     """Oldest first. By default, all that may still exist; `states=list(State)` adds the rest."""
     # The concatenation keeps SQLite on the far narrower index of the agent.
     state = resources.c.state if agent is None else resources.c.state + ""
-    query = select(resources).where(state.in_(list(states)), resources.c.id > after)
+    query = select(resources).where(state.in_(list(states)), resources.c.id > clamp_id(after))
     if agent is not None:
         query = query.where(resources.c.agent == agent)
     if kind is not None:

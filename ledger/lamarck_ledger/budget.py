@@ -6,14 +6,12 @@ from sqlalchemy import Connection, delete, insert, select
 from lamarck_ledger import events
 from lamarck_ledger.db import now
 from lamarck_ledger.dollars import Dollars, to_text
-from lamarck_ledger.money import caps, journal, meters, tables
+from lamarck_ledger.money import caps, journal, metering, meters, tables
 from lamarck_ledger.money.accounts import OWNER, TREASURY, available, standing
 from lamarck_ledger.money.caps import Cap, Scope
 from lamarck_ledger.money.journal import InvalidEntry, Kind
 from lamarck_ledger.money.transfers import transfer
-from lamarck_ledger.session import session_of
 from lamarck_ledger.settings import Section
-from lamarck_ledger.sql import upsert
 
 
 class BudgetSettings(Section):
@@ -39,7 +37,7 @@ def apply_budget(conn: Connection, settings: BudgetSettings) -> None:
     if [row._asdict() for row in conn.execute(select(tables.budget))] != [wanted]:
         conn.execute(delete(tables.budget))
         conn.execute(insert(tables.budget), wanted)
-        session_of(conn).memo.clear()
+        caps.forget_colony_caps(conn)
         events.record(conn, "budget.set", actor="owner", facts=settings.model_dump(mode="json"))
 
     shortfall = settings.total + standing(conn, OWNER).balance
@@ -58,8 +56,7 @@ def set_cap(conn: Connection, scope: str, name: str, amount: int | None) -> None
         raise InvalidEntry("Only a named agent or lineage can have a cap of its own.")
     if amount is not None:
         journal.check_amount(amount)
-    row = upsert(conn.dialect.name, tables.meters).values(key=f"{scope}:{name}", cap=amount)
-    conn.execute(row.on_conflict_do_update(index_elements=["key"], set_={"cap": amount}))
+    metering.set_own_cap(conn, f"{scope}:{name}", amount)
     agent, lineage = (name, None) if scope == Scope.AGENT else (None, name)
     facts = {"scope": scope, "name": name, "cap": None if amount is None else to_text(amount)}
     events.record(conn, "cap.set", actor="owner", agent=agent, facts=facts)
@@ -70,11 +67,12 @@ def set_cap(conn: Connection, scope: str, name: str, amount: int | None) -> None
 def caps_on(conn: Connection, agent: str | None = None, lineage: str | None = None) -> list[Cap]:
     """The caps that bind this agent now, widest first; with no agent, the colony's."""
     keys = meters.gating(now(conn), TREASURY, agent, lineage, "")
-    return caps.binding(conn, keys, meters.read(conn, keys), ())
+    return caps.binding(conn, keys, metering.read(conn, keys))
 
 
 def cap_report(conn: Connection) -> list[Cap]:
     """The colony's caps, then those of lineages and agents that have spent or have their own."""
+    metering.flush(conn)
     report = caps_on(conn)
     defaults = dict(zip(caps.COLONY_SCOPES, caps.colony_caps(conn), strict=True))
     meter = tables.meters.c

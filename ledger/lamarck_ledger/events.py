@@ -5,11 +5,11 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, true, update
 
 from lamarck_ledger.chain import Chain
 from lamarck_ledger.db import now
-from lamarck_ledger.sql import page_size, storable
+from lamarck_ledger.sql import clamp_id, page_size, storable
 from lamarck_ledger.tables import event_texts, events, flags
 
 type Actor = Literal["owner", "platform", "agent"]
@@ -63,8 +63,8 @@ def after(
     run: str | None = None,
 ) -> list[Event]:
     """Events newer than the cursor, oldest first."""
-    wanted = [events.c.id > cursor, *_matching(kinds, agent, run)]
-    return _page(conn, wanted, events.c.id.asc(), limit)
+    newer = events.c.id > clamp_id(cursor)
+    return _page(conn, newer, kinds, agent, run, limit=limit, newest_first=False)
 
 
 def before(
@@ -77,10 +77,8 @@ def before(
     run: str | None = None,
 ) -> list[Event]:
     """Events older than the cursor, newest first. With no cursor, the newest of all."""
-    wanted = _matching(kinds, agent, run)
-    if cursor is not None:
-        wanted.append(events.c.id < cursor)
-    return _page(conn, wanted, events.c.id.desc(), limit)
+    older = true() if cursor is None else events.c.id < clamp_id(cursor)
+    return _page(conn, older, kinds, agent, run, limit=limit, newest_first=True)
 
 
 def latest_id(conn: Connection) -> int:
@@ -94,32 +92,38 @@ def erase_text(conn: Connection, agent: str) -> None:
     conn.execute(update(flags).where(flags.c.agent == agent).values(text=None))
 
 
-def _matching(
-    kinds: Collection[str] | None, agent: str | None, run: str | None
-) -> list[ColumnElement[bool]]:
-    wanted: list[ColumnElement[bool]] = []
-    if kinds is not None:
-        # The concatenation keeps SQLite on the far narrower index of the agent or the run.
-        kind = events.c.kind if agent is None and run is None else events.c.kind + ""
-        wanted.append(kind.in_(list(kinds)))
-    if agent is not None:
-        wanted.append(events.c.agent == agent)
-    if run is not None:
-        wanted.append(events.c.run == run)
-    return wanted
-
-
 def _page(
-    conn: Connection, wanted: list[ColumnElement[bool]], order: ColumnElement[Any], limit: int
+    conn: Connection,
+    beyond_cursor: ColumnElement[bool],
+    kinds: Collection[str] | None,
+    agent: str | None,
+    run: str | None,
+    *,
+    limit: int,
+    newest_first: bool,
 ) -> list[Event]:
-    rows = conn.execute(
+    query = (
         select(events, event_texts.c.text)
         .outerjoin(event_texts, event_texts.c.event_id == events.c.id)
-        .where(*wanted)
-        .order_by(order)
+        .where(beyond_cursor)
+        .order_by(events.c.id.desc() if newest_first else events.c.id)
         .limit(page_size(limit))
     )
+    if agent is not None:
+        query = query.where(events.c.agent == agent)
+    if run is not None:
+        query = query.where(events.c.run == run)
+    if kinds is None:
+        queries = [query]
+    elif agent is None and run is None:
+        # With IN, the database would sort every event of those kinds to find one page.
+        queries = [query.where(events.c.kind == kind) for kind in set(kinds)]
+    else:
+        # Adding "" keeps SQLite on the far narrower index of the agent or the run.
+        queries = [query.where((events.c.kind + "").in_(list(kinds)))]
+    rows = [row for each in queries for row in conn.execute(each)]
+    rows.sort(key=lambda row: row.id, reverse=newest_first)
     return [
         Event(r.id, r.at, r.kind, r.actor, r.agent, r.run, json.loads(r.facts), r.text)
-        for r in rows
+        for r in rows[: page_size(limit)]
     ]

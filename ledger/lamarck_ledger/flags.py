@@ -10,7 +10,7 @@ from sqlalchemy import Connection, Row, func, insert, select, update
 from lamarck_ledger import events
 from lamarck_ledger.db import now
 from lamarck_ledger.errors import NotFound
-from lamarck_ledger.sql import page_size, storable
+from lamarck_ledger.sql import clamp_id, page_size, storable
 from lamarck_ledger.tables import flags
 
 MAX_SUMMARY_CHARACTERS = 2000
@@ -62,8 +62,8 @@ def raise_flag(
 
 
 def get(conn: Connection, flag_id: int) -> Flag:
-    found = select(flags).where(flags.c.id == flag_id)
-    if not 0 < flag_id < 2**63 or (row := conn.execute(found).first()) is None:
+    row = conn.execute(select(flags).where(flags.c.id == clamp_id(flag_id))).first()
+    if row is None:
         raise NotFound(f"There is no flag {flag_id}. `lamarck flags` lists them.")
     return _flag(row)
 
@@ -86,7 +86,7 @@ def list_flags(
     if agent is not None:
         query = query.where(flags.c.agent == agent)
     if before is not None:
-        query = query.where(flags.c.id < before)
+        query = query.where(flags.c.id < clamp_id(before))
     return [_flag(row) for row in conn.execute(query)]
 
 

@@ -86,6 +86,11 @@ def total(column: ColumnElement[Any]) -> ColumnElement[int]:
     return cast(func.coalesce(func.sum(column), 0), BigInteger)
 
 
+def clamp_id(number: int) -> int:
+    """An id or cursor from outside, kept within what a database column can be compared with."""
+    return max(0, min(number, 2**63 - 1))
+
+
 def page_size(limit: int) -> int:
     """SQLite would read a negative limit as no limit."""
     return max(0, min(limit, MAX_PAGE))

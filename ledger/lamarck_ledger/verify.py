@@ -10,7 +10,7 @@ from sqlalchemy import Connection, select
 
 from lamarck_ledger import events
 from lamarck_ledger.errors import StorageError
-from lamarck_ledger.money import holds, journal, meters, tables
+from lamarck_ledger.money import holds, journal, metering, meters, tables
 from lamarck_ledger.money.journal import Entry, Kind
 
 MAX_PROBLEMS = 100
@@ -83,6 +83,7 @@ def verify(conn: Connection) -> Verification:
 
 
 def _compare_totals(conn: Connection, replay: _Replay) -> list[str]:
+    metering.flush(conn)
     meter = tables.meters.c
     held: Counter[Hashable] = Counter()
     try:

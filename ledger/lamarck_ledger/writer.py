@@ -83,14 +83,13 @@ class Writer:
     def _commit(self, batch: list[Call]) -> None:
         try:
             session = self._session = self._begin(self._session)
-            session.writing = True
-            session.tails.clear()
-            session.memo.clear()
+            session.start_writing()
             for call in batch:
                 call.result, call.error = _attempt(session, call.function, call.args, call.kwargs)
                 while session.follow_ups:
                     if error := _attempt(session, session.follow_ups.pop(0), (), {})[1]:
                         log.error("follow-up write failed", error=repr(error))
+            session.flush()
             session.cursor.execute("COMMIT")
         except Exception as error:
             self._disconnect()
@@ -118,7 +117,7 @@ def _attempt(
     kwargs: dict[str, Any],
 ) -> tuple[Any, BaseException | None]:
     execute = session.cursor.execute
-    tails = session.tails.copy()
+    mark = session.mark()
     execute("SAVEPOINT one_call")
     try:
         result = function(session.conn, *args, **kwargs)
@@ -130,8 +129,7 @@ def _attempt(
             # The whole transaction is lost, as on a full disk. The first error says why.
             raise StorageError(str(error)) from error
         execute("RELEASE one_call")
-        session.tails = tails
-        session.memo.clear()
+        session.roll_back(mark)
         return None, error
     return result, None
 

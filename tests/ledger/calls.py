@@ -1,5 +1,7 @@
 """Short ways to make model calls in the ledger's tests."""
 
+import asyncio
+import threading
 import uuid
 
 from lamarck_ledger.money.accounts import wallet
@@ -21,3 +23,13 @@ def take(conn, amount, who=None, **changes):
 
 def spend(conn, amount, who=None, **changes):
     return settle(conn, take(conn, amount, who, **changes), amount, Usage(100, 10, 40, 5))
+
+
+async def behind_a_busy_writer(db, *writes):
+    """Queues the writes while the writer is occupied, so that they share one commit."""
+    entered, leave = threading.Event(), threading.Event()
+    blocker = asyncio.create_task(db.write(lambda conn: (entered.set(), leave.wait(60))))
+    await asyncio.to_thread(entered.wait, 60)
+    tasks = [asyncio.create_task(db.write(*write)) for write in writes]
+    await asyncio.sleep(0)
+    return tasks, leave, blocker

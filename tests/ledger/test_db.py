@@ -1,5 +1,4 @@
 import asyncio
-import threading
 
 import pytest
 from sqlalchemy import bindparam, insert, select
@@ -10,6 +9,7 @@ from lamarck_ledger.errors import StorageError
 from lamarck_ledger.sql import Prepared
 from lamarck_ledger.tables import event_texts
 from lamarck_ledger.verify import verify
+from tests.ledger.calls import behind_a_busy_writer
 
 
 def note(conn, kind):
@@ -18,16 +18,6 @@ def note(conn, kind):
 
 def kinds(db):
     return [event.kind for event in db.read_sync(events.after, 0, limit=1000)]
-
-
-async def behind_a_busy_writer(db, *writes):
-    """Queues the writes while the writer is occupied, so that they share one commit."""
-    entered, leave = threading.Event(), threading.Event()
-    blocker = asyncio.create_task(db.write(lambda conn: (entered.set(), leave.wait(60))))
-    await asyncio.to_thread(entered.wait, 60)
-    tasks = [asyncio.create_task(db.write(*write)) for write in writes]
-    await asyncio.sleep(0)
-    return tasks, leave, blocker
 
 
 async def test_a_failure_rolls_back_only_its_own_call_of_a_shared_commit(db):

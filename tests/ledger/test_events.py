@@ -24,6 +24,7 @@ def test_pages_go_both_ways_with_filters(db):
         {"n": 1},
     ]
     assert db.read_sync(events.after, 0, kinds=[]) == db.read_sync(events.after, 0, limit=-1) == []
+    assert ids(db.read_sync(events.before, 10**30, kinds=["odd", "even"], limit=3)) == [6, 5, 4]
     assert db.read_sync(events.latest_id) == 6
 
 

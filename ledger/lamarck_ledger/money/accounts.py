@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from sqlalchemy import Connection, bindparam, select
 
 from lamarck_ledger.money.tables import accounts, meters
+from lamarck_ledger.session import session_of
 from lamarck_ledger.sql import Prepared
 
 TREASURY = "treasury"
@@ -56,12 +57,14 @@ _ONE = Prepared(_STANDINGS.where(accounts.c.name == bindparam("account")))
 
 
 def standing(conn: Connection, account: str) -> Standing:
+    session_of(conn).flush()
     row = _ONE.first(conn, {"account": account})
     return Standing(*[figure or 0 for figure in row[1:]]) if row else Standing()
 
 
 def standings(conn: Connection) -> dict[str, Standing]:
     """By account, such as `wallet(agent)`. An account that never had an entry is left out."""
+    session_of(conn).flush()
     return {
         name: Standing(balance, held or 0, spent or 0, notional or 0, earned, rent)
         for name, balance, held, spent, notional, earned, rent in _ALL.all(conn)

@@ -1,6 +1,6 @@
 """Which caps bind a call, what to say when one refuses, and when to alert the owner."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ from lamarck_ledger import flags
 from lamarck_ledger.dollars import to_text
 from lamarck_ledger.errors import LamarckError
 from lamarck_ledger.money.accounts import OUTSIDE, standing
-from lamarck_ledger.money.meters import Reading
+from lamarck_ledger.money.metering import Reading
 from lamarck_ledger.money.tables import alerts, budget
 from lamarck_ledger.session import session_of
 from lamarck_ledger.sql import Prepared, upsert
@@ -30,6 +30,8 @@ class Scope(StrEnum):
 
 
 COLONY_SCOPES = (Scope.TOTAL, Scope.MONTH, Scope.DAY, Scope.LINEAGE, Scope.AGENT)
+# In the order of `meters.gating`.
+_GATING_SCOPES = (Scope.WALLET, *COLONY_SCOPES, Scope.EPISODE)
 
 
 class Cap(NamedTuple):
@@ -101,24 +103,35 @@ def colony_caps(conn: Connection) -> Sequence[int | None]:
     return amounts
 
 
+def forget_colony_caps(conn: Connection) -> None:
+    session_of(conn).memo.pop("caps", None)
+
+
 def binding(
     conn: Connection,
     keys: Sequence[str],
-    readings: Mapping[str, Reading],
-    permit_caps: Sequence[int | None],
+    readings: Sequence[Reading],
+    permits: Sequence[tuple[object, int | None]] = (),
+    *,
+    near: int | None = None,
 ) -> list[Cap]:
-    """The caps on the gating meters named by `keys`, widest first."""
-    scopes = (*COLONY_SCOPES, Scope.EPISODE, *[Scope.SUBAGENT] * len(permit_caps))
-    defaults = (*colony_caps(conn), *permit_caps)
+    """The caps on these gating meters, widest first.
+
+    With `near`, only those that would be at the warning level after spending that much more.
+    """
+    defaults = [None, *colony_caps(conn), *[cap for _, cap in permits]]
     caps = []
-    for key, scope, default in zip(keys[1:], scopes, defaults, strict=False):
-        own, held, spent = readings.get(key, (None, 0, 0))
-        amount = default if own is None else own
-        if amount is not None:
-            name = key.partition(":")[2]
+    for place, reading in enumerate(readings):
+        own = reading.own_cap is not None
+        amount = reading.own_cap if own else defaults[place]
+        if amount is None:
+            continue
+        if near is None or (reading.spent + reading.held + near) * 100 >= amount * WARNING_PERCENT:
+            scope = _GATING_SCOPES[place] if place < len(_GATING_SCOPES) else Scope.SUBAGENT
+            name = keys[place].partition(":")[2]
             # The platform's own calls belong to no agent or lineage.
             if name or scope is Scope.TOTAL:
-                caps.append(Cap(scope, name, amount, spent, held, own is not None))
+                caps.append(Cap(scope, name, amount, reading.spent, reading.held, own))
     return caps
 
 

@@ -12,7 +12,7 @@ from lamarck_ledger import flags
 from lamarck_ledger.db import even_if_refused, now
 from lamarck_ledger.dollars import to_text
 from lamarck_ledger.errors import Conflict, NotFound
-from lamarck_ledger.money import caps, journal, meters
+from lamarck_ledger.money import caps, journal, metering, meters
 from lamarck_ledger.money.accounts import NOTIONAL, PROVIDER, TREASURY, WALLET
 from lamarck_ledger.money.caps import Cap, OverBudget, Scope
 from lamarck_ledger.money.journal import Entry, InvalidEntry, KeyReused, Kind
@@ -21,6 +21,7 @@ from lamarck_ledger.money.transfers import describe, how_to_fund
 from lamarck_ledger.sql import Prepared, total
 
 ABANDONED = "abandoned"
+MAX_PERMITS = 64
 MAX_TOKENS = 10**12
 
 
@@ -47,7 +48,7 @@ class Hold:
     amount: int
     at: float
 
-    def meter_keys(self) -> list[str]:
+    def meter_keys(self) -> tuple[str, ...]:
         who = self.spender
         return meters.gating(self.at, who.payer, who.agent, who.lineage, who.permits)
 
@@ -110,17 +111,16 @@ def hold(
 
     at = now(conn)
     keys = meters.gating(at, spender.payer, spender.agent, spender.lineage, spender.permits)
-    readings = meters.read(conn, keys)
-    held = readings[keys[0]][1] if keys[0] in readings else 0
-    purse = Cap(Scope.WALLET, spender.payer, balance or 0, 0, held)
-    limits = [*caps.binding(conn, keys, readings, [cap for _, cap in spender.limits]), purse]
+    readings = metering.read(conn, keys)
+    purse = Cap(Scope.WALLET, spender.payer, balance or 0, 0, readings[0].held)
+    limits = [*caps.binding(conn, keys, readings, spender.limits, near=amount), purse]
     granted = min(amount, *[limit.left for limit in limits])
     if granted < minimum:
         raise _refusal(conn, limits, minimum, spender.agent)
 
     lease = {"key": key, "at": at, "expires_at": at + lease_seconds}
     _OPEN.run(conn, {**lease, **request, "amount": granted})
-    meters.reserve(conn, keys, granted)
+    metering.reserve(conn, keys, granted)
     return Hold(key, spender, model, bool(notional), granted, at)
 
 
@@ -181,8 +181,8 @@ def _check(
         raise InvalidEntry(f"A hold cannot be leased for {lease_seconds} seconds.")
     if spender.payer != TREASURY and not spender.payer.startswith(WALLET):
         raise InvalidEntry(f"Only a wallet or the treasury pays for calls, not {spender.payer}.")
-    if not len(set(spender.permits.split())) == len(spender.limits) <= meters.MAX_PERMITS:
-        raise InvalidEntry(f"A call has at most {meters.MAX_PERMITS} permits, with distinct ids.")
+    if not len(set(spender.permits.split())) == len(spender.limits) <= MAX_PERMITS:
+        raise InvalidEntry(f"A call has at most {MAX_PERMITS} permits, with distinct ids.")
 
 
 def _refusal(conn: Connection, limits: list[Cap], needed: int, agent: str | None) -> OverBudget:
@@ -227,9 +227,8 @@ def _close(conn: Connection, hold: Hold, entry: Entry) -> bool:
 def _charge(conn: Connection, hold: Hold, entry: Entry) -> None:
     keys = hold.meter_keys()
     journal.post(conn, entry)
-    meters.charge(conn, keys, entry)
-    permit_caps = [cap for _, cap in hold.spender.limits]
-    for cap in caps.binding(conn, keys, meters.read(conn, keys), permit_caps):
+    readings = metering.charge(conn, keys, entry)
+    for cap in caps.binding(conn, keys, readings, hold.spender.limits, near=0):
         caps.alert_if_due(conn, cap, entry.agent)
 
 

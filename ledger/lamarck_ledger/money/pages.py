@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, Connection, select
 from lamarck_ledger.money import tables
 from lamarck_ledger.money.accounts import wallet
 from lamarck_ledger.money.journal import ENTRY_COLUMNS, Entry, Kind, read_entry
-from lamarck_ledger.sql import page_size
+from lamarck_ledger.sql import clamp_id, page_size
 
 _entry = tables.entries.c
 _IS_TRANSFER = _entry.model.is_(None)
@@ -30,9 +30,9 @@ def entries(
     """
     wanted: list[ColumnElement[bool]] = []
     if before is not None:
-        wanted.append(_entry.id < before)
+        wanted.append(_entry.id < clamp_id(before))
     if after is not None:
-        wanted.append(_entry.id > after)
+        wanted.append(_entry.id > clamp_id(after))
     # Adding "" hides a column's index, so that the narrowest filter is the one looked up.
     if run is not None:
         wanted.append(_entry.run == run)

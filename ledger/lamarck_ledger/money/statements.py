@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import ColumnElement, Connection, Select, func, select
 
 from lamarck_ledger.db import now
-from lamarck_ledger.money import meters, tables
+from lamarck_ledger.money import metering, meters, tables
 from lamarck_ledger.sql import total
 
 MAX_HOURS = 24 * 366
@@ -48,6 +48,7 @@ def statement(
     until: date | None = None,
 ) -> list[Line]:
     """Days come in order, anything else dearest first. Both dates are UTC days, and included."""
+    metering.flush(conn)
     by = By(by)
     equal = {By.AGENT: agent, By.LINEAGE: lineage, By.MODEL: model}
     whole_colony = agent is None and lineage is None
@@ -66,12 +67,14 @@ def statement(
 
 def totals(conn: Connection) -> Line:
     """All model calls that the colony has made."""
+    metering.flush(conn)
     row = conn.execute(select(*_METER_FIGURES).where(_meter.key == meters.TOTAL)).first()
     return Line("total", *row or ())
 
 
 def burn(conn: Connection, hours: int = 24) -> list[Line]:
     """The colony's spending in each of the last UTC hours, quiet ones too. The newest is last."""
+    metering.flush(conn)
     at = now(conn)
     ago = reversed(range(max(1, min(hours, MAX_HOURS))))
     names = [meters.periods(at - 3600 * count).hour for count in ago]

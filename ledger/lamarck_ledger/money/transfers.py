@@ -5,7 +5,7 @@ from sqlalchemy import Connection
 from lamarck_ledger.db import now
 from lamarck_ledger.dollars import to_text
 from lamarck_ledger.errors import Conflict
-from lamarck_ledger.money import journal
+from lamarck_ledger.money import caps, journal
 from lamarck_ledger.money.accounts import (
     ESCROW,
     OUTSIDE,
@@ -16,7 +16,6 @@ from lamarck_ledger.money.accounts import (
     wallet,
 )
 from lamarck_ledger.money.journal import Entry, InvalidEntry, KeyReused, Kind
-from lamarck_ledger.session import session_of
 from lamarck_ledger.sql import storable
 
 MAX_MEMO_CHARACTERS = 1000
@@ -84,8 +83,8 @@ def transfer(
         raise KeyReused(key)
     if amount and source not in (OWNER, OUTSIDE) and (free := available(conn, source)) < amount:
         raise InsufficientFunds(source, free, amount)
-    # A payment may raise the total cap.
-    session_of(conn).memo.clear()
+    if source == OUTSIDE:  # It may raise the total.
+        caps.forget_colony_caps(conn)
     return journal.post(conn, entry)
 
 
