@@ -83,7 +83,7 @@ class GenomeActions:
         """`against` is birth, parent, previous, last-good, reference, an agent or a version."""
         genome = await self.at(name, version)
         return await asyncio.to_thread(
-            repository.diff, await self._baseline(name, genome, against), genome.files
+            repository.diff, await self.baseline(name, genome, against), genome.files
         )
 
     async def revert(self, name: str, version: str, *, harness_only: bool = False) -> VersionReport:
@@ -145,7 +145,7 @@ class GenomeActions:
         await self.genomes.publish(draft)
         return report
 
-    async def _baseline(self, name: str, genome: Genome, against: str) -> Tree:
+    async def baseline(self, name: str, genome: Genome, against: str) -> Tree:
         if against == "reference":
             return layout.with_folder(genome.files, layout.HARNESS, template.reference_harness())
         if against == "last-good":

@@ -9,7 +9,7 @@ from lamarck_gateway.secrets.vault import Binding
 class NewSecret(Body):
     value: SecretStr
     hosts: list[Text]
-    agents: list[Text] = []
+    agents: tuple[Text, ...] = ()
 
 
 def routes(safety: SafetyActions) -> APIRouter:
