@@ -76,12 +76,12 @@ class Colony:
                 spender = self.episode()
             settle(conn, self.hold(conn, spender), 1000, USAGE)
 
-    async def call(self, count: int) -> list[float]:
+    async def call(self, count: int, shared: Spender | None = None) -> list[float]:
         """Makes calls as the gateway does, and returns the seconds that each took."""
         seconds = []
         for number in range(count):
             if number % CALLS_PER_EPISODE == 0:
-                spender = self.episode()
+                spender = shared or self.episode()
             started = time.perf_counter()
             await self.db.write(settle, await self.db.write(self.hold, spender), 1000, USAGE)
             seconds.append(time.perf_counter() - started)
@@ -91,14 +91,15 @@ class Colony:
 async def measure_calls(colony: Colony, calls: int) -> None:
     size, each = colony.size, max(1, calls // CONCURRENCY)
     alone = statistics.median(await colony.call(max(1, calls // 10)))
-    started = time.process_time()
-    await asyncio.gather(*[colony.call(each) for _ in range(CONCURRENCY)])
-    cpu = (time.process_time() - started) / (each * CONCURRENCY)
-    print(f"| {size:,} | {cpu * 1000:.3f} | {alone * 1000:.3f} |", flush=True)
+    row = f"| {size:,} |"
+    for shared in (colony.episode(), None):
+        started = time.process_time()
+        await asyncio.gather(*[colony.call(each, shared) for _ in range(CONCURRENCY)])
+        row += f" {(time.process_time() - started) / (each * CONCURRENCY) * 1000:.3f} |"
+    print(f"{row} {alone * 1000:.3f} |", flush=True)
 
 
 def measure_reports(db: Database) -> None:
-    week = datetime.fromtimestamp(db.clock() - 6 * DAY, UTC).date()
     reports: dict[str, Callable[[Connection], object]] = {
         "standings": standings,
         "cap report": cap_report,
@@ -113,7 +114,9 @@ def measure_reports(db: Database) -> None:
     }
     for by in ("agent", "lineage", "model", "day"):
         reports[f"statement by {by}"] = partial(statement, by=by)
-        reports[f"statement by {by}, last 7 days"] = partial(statement, by=by, since=week)
+        for days in (7, 28):
+            since = datetime.fromtimestamp(db.clock() - (days - 1) * DAY, UTC).date()
+            reports[f"statement by {by}, last {days} days"] = partial(statement, by=by, since=since)
     print("\n| Report | Median ms |\n|---|---|")
     for name, report in reports.items():
         print(f"| {name} | {statistics.median(timed(db, report) for _ in range(5)) * 1000:.1f} |")
@@ -135,8 +138,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         url = options.url or f"sqlite:///{folder}/ledger.db"
         colony = Colony(url, Path(folder), options.agents, options.entries)
-        print(f"| Entries | CPU ms a pair, {CONCURRENCY} at once | Median ms a pair, alone |")
-        print("|---|---|---|")
+        print(f"Milliseconds for a hold and its settlement. CPU is with {CONCURRENCY} at once.\n")
+        print("| Entries | CPU, one agent | CPU, many agents | Median wait, alone |")
+        print("|---|---|---|---|")
         for size in (0, options.entries // 10, options.entries):
             while colony.size < size:
                 colony.db.write_sync(colony.grow, min(5000, size - colony.size))

@@ -22,7 +22,6 @@ type Figures = tuple[int, ...]
 _SLOTS = [f"key{number}" for number in range(16)]
 _FIGURES = ("held", *tables.SPENDING)
 _NO_SPENDING = (0,) * len(tables.SPENDING)
-_DAILY_KEY = ("agent", "day", "model", "lineage")
 
 
 @dataclass(slots=True)
@@ -106,7 +105,7 @@ def _store_meters(conn: Connection, changes: list[tuple[tuple[str, ...], Figures
 
 def _store_daily(conn: Connection, changes: list[tuple[tuple[str, ...], Figures]]) -> None:
     for key, figures in _summed(changes):
-        row = zip((*_DAILY_KEY, *tables.SPENDING), (*key, *figures), strict=True)
+        row = zip((*tables.DAILY_KEY, *tables.SPENDING), (*key, *figures), strict=True)
         _ADD_DAILY.run(conn, dict(row))
 
 
@@ -132,7 +131,7 @@ def _add(columns: tuple[str, ...], count: int) -> Prepared:
 def _add_daily(dialect: str) -> Any:
     new = upsert(dialect, tables.daily_spending)
     added = {name: tables.daily_spending.c[name] + new.excluded[name] for name in tables.SPENDING}
-    return new.on_conflict_do_update(index_elements=_DAILY_KEY, set_=added)
+    return new.on_conflict_do_update(index_elements=tables.DAILY_KEY, set_=added)
 
 
 _ADD_DAILY = Prepared(_add_daily)

@@ -55,7 +55,7 @@ def reporting(entry: Entry) -> tuple[str, str]:
 
 
 def daily_key(entry: Entry) -> tuple[str, str, str, str]:
-    return entry.agent or "", periods(entry.at).day, entry.model or "", entry.lineage or ""
+    return entry.lineage or "", entry.agent or "", periods(entry.at).day, entry.model or ""
 
 
 def spending(entry: Entry) -> tuple[int, ...]:

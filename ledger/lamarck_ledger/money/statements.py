@@ -108,5 +108,13 @@ def _grouped(
         wanted.append(columns.day >= since.isoformat())
     if until:
         wanted.append(columns.day <= until.isoformat())
-    sums = [total(columns[name]) for name in tables.SPENDING]
-    return select(columns[by], *sums).where(*wanted).group_by(columns[by])
+    if by is By.AGENT:
+        # Rows are stored by lineage and then agent, so this first pass needs no sorting.
+        columns, wanted = _sums(columns, By.LINEAGE, By.AGENT).where(*wanted).subquery().c, []
+    return _sums(columns, by).where(*wanted)
+
+
+def _sums(columns: Any, *names: By) -> Select[Any]:
+    groups = [columns[name] for name in names]
+    sums = [total(columns[name]).label(name) for name in tables.SPENDING]
+    return select(*groups, *sums).group_by(*groups)

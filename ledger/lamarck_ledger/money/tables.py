@@ -21,6 +21,7 @@ def _index_of_transfers(column: str) -> Index:
 
 TOKENS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
 SPENDING = ("spent", "spent_notional", "calls", *TOKENS)
+DAILY_KEY = ("lineage", "agent", "day", "model")
 
 # One row is both halves of a double entry, so the books cannot be left unbalanced.
 entries = Table(
@@ -83,12 +84,9 @@ meters = Table(
 daily_spending = Table(
     "ledger_daily_spending",
     metadata,
-    Column("agent", SortedText, primary_key=True),
-    Column("day", SortedText, primary_key=True),
-    Column("model", SortedText, primary_key=True),
-    Column("lineage", SortedText, primary_key=True),
+    *[Column(name, SortedText, primary_key=True) for name in DAILY_KEY],
     *_counters(*SPENDING),
-    Index(None, "lineage"),
+    Index(None, "agent"),
     sqlite_with_rowid=False,
 )
 
