@@ -86,7 +86,8 @@ daily_spending = Table(
     metadata,
     *[Column(name, SortedText, primary_key=True) for name in DAILY_KEY],
     *_counters(*SPENDING),
-    Index(None, "agent"),
+    # Without the day, SQLite would scan this for grouping, at a look-up for each row.
+    Index(None, "agent", "day"),
     sqlite_with_rowid=False,
 )
 
