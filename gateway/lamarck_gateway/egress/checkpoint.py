@@ -87,7 +87,7 @@ class Checkpoint:
         names = [name.lower() for name, _ in headers]
         rule = rule_for_request(candidates, target, question.method, question.path, names)
         self.quotas.take_request(permit, rules.settings, len(body))
-        if body and await asyncio.to_thread(leaks.body_leaks, body, self._redactor()):
+        if len(body) > 0 and await asyncio.to_thread(leaks.body_leaks, body, self._redactor()):
             raise _leak()
         bound = await self._db.read(self._vault.bound_to, target.host, target.port)
         relayed = relay(headers, bound, permit.agent, tls=question.tls)

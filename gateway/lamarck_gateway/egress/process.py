@@ -30,7 +30,7 @@ async def start(socket_path: Path, authority_path: Path, patience_seconds: float
     """The child inherits no environment, and exits when its standard input closes."""
     process = await asyncio.create_subprocess_exec(
         *(sys.executable, "-P", "-m", "lamarck_gateway.egress.child"),
-        *(socket_path, authority_path, str(patience_seconds)),
+        *map(str, (socket_path, authority_path, patience_seconds)),
         stdin=asyncio.subprocess.PIPE,
         stdout=asyncio.subprocess.PIPE,
         env={"PYTHONPATH": os.pathsep.join(os.path.abspath(entry) for entry in sys.path if entry)},

@@ -42,7 +42,7 @@ def main() -> None:
     with suppress(ValueError, OSError):
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, _OPEN_FILES)), hard))
     contexts = ClientContexts(open_authority(Path(authority_path)))
-    asyncio.run(_serve(Shared(socket_path, float(patience_seconds), contexts)))
+    asyncio.run(_serve(Shared(Path(socket_path), float(patience_seconds), contexts)))
 
 
 if __name__ == "__main__":

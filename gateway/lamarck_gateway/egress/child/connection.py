@@ -16,8 +16,9 @@ from typing import Any
 from mitmproxy import connection, http, options
 from mitmproxy.net.tls import starts_like_tls_record
 from mitmproxy.proxy import commands, events, layer, mode_specs, server
-from mitmproxy.proxy.layers import http as hooks
 from mitmproxy.proxy.layers import tls
+from mitmproxy.proxy.layers.http import HTTPMode
+from mitmproxy.proxy.layers.http import _hooks as hooks
 from mitmproxy.proxy.layers.http._events import ErrorCode
 
 from lamarck_gateway.egress import wire
@@ -49,7 +50,7 @@ class Connection(server.LiveConnectionHandler):
         self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, shared: Shared
     ) -> None:
         super().__init__(reader, writer, shared.mitmproxy, mode_specs.ProxyMode.parse("regular"))
-        self.layer = HttpLayer(self.layer.context, hooks.HTTPMode.regular, self)
+        self.layer = HttpLayer(self.layer.context, HTTPMode.regular, self)
         self._shared = shared
         self._line = Line(shared.socket_path, shared.patience_seconds, self.cut)
         self._tunnel: wire.Question | None = None
@@ -117,13 +118,14 @@ class Connection(server.LiveConnectionHandler):
 
     def _enter_tunnel(self, choice: layer.NextLayer) -> None:
         """A tunnel holds HTTP, with or without TLS. Nothing is ever passed on unread."""
-        if len(choice.data_client()) < _TLS_SIGNATURE_BYTES:
+        opening = choice.data_client()  # type: ignore[no-untyped-call]
+        if len(opening) < _TLS_SIGNATURE_BYTES:
             return
-        if starts_like_tls_record(choice.data_client()):
+        if starts_like_tls_record(opening):
             choice.layer = secure = tls.ClientTLSLayer(choice.context)
-            secure.child_layer = HttpLayer(choice.context, hooks.HTTPMode.transparent, self)
+            secure.child_layer = HttpLayer(choice.context, HTTPMode.transparent, self)
         else:
-            choice.layer = HttpLayer(choice.context, hooks.HTTPMode.transparent, self)
+            choice.layer = HttpLayer(choice.context, HTTPMode.transparent, self)
 
     async def _begin_request(self, flow: http.HTTPFlow) -> None:
         self._unparsed_bytes["client"] = 0
@@ -150,7 +152,7 @@ class Connection(server.LiveConnectionHandler):
             flow.response = refusal_reply(refused, exchange.question.method)
             return
         self._deadline.cancel()
-        route = exchange.approval and exchange.approval.route
+        route = exchange.approval.route if exchange.approval else None
         if route != self._route:
             self._route = route
             for kept_alive in self.transports.keys() - {self.client}:
@@ -175,7 +177,7 @@ class Connection(server.LiveConnectionHandler):
                 flow.response.stream = pass_chunk
         except Refused as refused:
             exchange.refusal = refused
-            flow.kill()
+            flow.kill()  # type: ignore[no-untyped-call]
 
     def explain_failure(self, code: ErrorCode) -> http.Response:
         refused = Refused(Reason.UNREACHABLE, "The host hung up, or did not answer in HTTP.")
@@ -225,7 +227,7 @@ class Connection(server.LiveConnectionHandler):
         await asyncio.sleep(0)
         async with self._hook_turn:
             pass
-        await super().drain_writers()
+        await super().drain_writers()  # type: ignore[no-untyped-call]
 
     def log(self, message: str, level: int = logging.INFO, exc_info: Any = None) -> None:
         """Messages and exceptions quote traffic, so only the place of an error is shown."""

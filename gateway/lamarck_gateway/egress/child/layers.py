@@ -44,7 +44,8 @@ class HttpLayer(http_layers.HttpLayer):
         if isinstance(event, ResponseProtocolError) and isinstance(child, Http1Server):
             reply = self._owner.explain_failure(event.code)
             if child.response is None:
-                yield commands.SendData(child.conn, http1.assemble_response(reply))
+                raw = http1.assemble_response(reply)  # type: ignore[no-untyped-call]
+                yield commands.SendData(child.conn, raw)
             event = ResponseProtocolError(event.stream_id, "", ErrorCode.KILL)
         yield from super().event_to_child(child, event)
 
