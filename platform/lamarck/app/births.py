@@ -26,7 +26,15 @@ class BirthParts:
 def wire_births(core: Core, scoreboard: Scoreboard) -> BirthParts:
     db, settings, redactor = core.db, core.settings, core.secrets.redactor
     nursery = Nursery(
-        db, settings, core.genomes, core.runs, core.asker, redactor, scoreboard, core.world.random
+        db,
+        settings,
+        core.genomes,
+        core.runs,
+        core.turns,
+        core.asker,
+        redactor,
+        scoreboard,
+        core.world.random,
     )
     actions = BirthActions(db, settings, nursery, redactor)
     return BirthParts(nursery, actions, [births.routes(actions)], [children.routes(db, settings)])

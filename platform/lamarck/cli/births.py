@@ -16,7 +16,7 @@ from lamarck_ledger.errors import LamarckError
 
 commands = typer.Typer()
 
-# The colony's own limits are applied by the server. These stop a wrong folder from being read whole.
+# The server applies the colony's own limits. These stop a wrong folder from being read whole.
 MAX_FILES = 100_000
 MAX_MEGABYTES = 180
 _SKIPPED = frozenset({".git", "__pycache__", ".DS_Store"})

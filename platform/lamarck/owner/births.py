@@ -8,20 +8,16 @@ from pydantic import BaseModel
 from sqlalchemy import Connection, select
 
 from lamarck.agents import records
-from lamarck.genomes import custody, versions
+from lamarck.genomes import versions
 from lamarck.mutation import choosing
 from lamarck.mutation.mutator import Fate
 from lamarck.mutation.settings import Operator
 from lamarck.owner.agents import AgentReport, report_on
-from lamarck.population.births import evidence, merit, rules
+from lamarck.population.births import evidence, merit, overlay, rules
 from lamarck.population.births.nursery import Nursery
 from lamarck.population.births.order import Order
 from lamarck.population.births.tables import mutations
-from lamarck.sandbox import intake
-from lamarck.sandbox.settings import MEGABYTE, SandboxSettings
 from lamarck.settings.live import LiveSettings, Revision
-from lamarck_boot.archive import pack_tree
-from lamarck_boot.tree import Tree
 from lamarck_gateway.secrets.redaction import Redactor
 from lamarck_ledger.db import Database
 from lamarck_ledger.errors import Conflict, LamarckError
@@ -110,7 +106,7 @@ class BirthActions:
         limits = (await self.settings.current()).settings.sandbox
         return replace(
             order,
-            files=await asyncio.to_thread(_admitted, order.files, limits, self.redactor()),
+            files=await asyncio.to_thread(overlay.admitted, order.files, limits, self.redactor()),
             version=await self.db.read(_version_of, original),
             mutate=order.mutate or order.operator is not None,
         )
@@ -135,22 +131,3 @@ def _check_batch(conn: Connection, order: Order, names: list[str], revision: Rev
         records.require_free(conn, name)
     if not (price := rules.check(conn, order, revision)).from_the_quarter:
         rules.check(conn, replace(order, seed=price.seed * len(names)), revision)
-
-
-def _admitted(files: Tree, limits: SandboxSettings, redactor: Redactor) -> Tree:
-    """The owner's files meet the rules for those that come back from a sandbox."""
-    if len(files) > limits.genome_files:
-        raise LamarckError(
-            f"A genome may hold {limits.genome_files:,} files (sandbox.genome_files), "
-            f"and this one has {len(files):,}."
-        )
-    max_bytes = limits.genome_mb * MEGABYTE
-    if sum(len(file.data) for file in files.values()) > max_bytes:
-        raise LamarckError(f"A genome may hold {limits.genome_mb} MB (sandbox.genome_mb).")
-    for path in files:
-        why = intake.objection(path.encode(errors="surrogatepass"))
-        if why := why or (redactor.redact(path) != path and "the name holds a secret"):
-            raise LamarckError(f"A genome cannot hold {redactor.redact(path)!a:.200}: {why}.")
-    if clashes := intake.admit(pack_tree(files), max_bytes, limits.genome_files).dropped:
-        raise LamarckError(f"A genome cannot hold {clashes[0]}.")
-    return custody.redacted(files, redactor).genome

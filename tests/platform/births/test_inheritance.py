@@ -23,6 +23,9 @@ from lamarck_gateway.secrets.redaction import Redactor
         ("IBAN GB82 WEST 1234 5698 7654 32 is his", "IBAN [account] is his"),
         ("It is 078-05-1120.", "It is [removed]."),
         ("She lives at 221B Baker Street.", "She lives at [address]."),
+        ("```\njo@acme.com\n```", "```\nsomeone@example.invalid\n```"),
+        ("```\nleft open: 415-555-0132", "```\nleft open: [phone]"),
+        (r'{"to": "a\njos\u00e9@acme.com", "n": 1}', r'{"to": "a\n[email]", "n": 1}'),
         ("Use `jo@acme.com` here", "Use `someone@example.invalid` here"),
         (
             "```\nsend('jo@acme.com')\n```\njo@acme.com",
@@ -49,6 +52,7 @@ def test_personal_data_is_scrubbed(text, scrubbed):
         "scp file deploy@build.acme.com:/srv",
         "```python\ny = x@self.net\nprint(900-250-1000)\n```",
         "Run `print(900-250-1000)` or `y = x@w.data`",
+        "`'%s@acme.com' % user`, `$user@acme.com`, ssh root@acme.com, https://me@acme.com/x",
         "The mobile score is 12.",
     ],
 )

@@ -25,6 +25,7 @@ _NEVER_INHERITED = re.compile(
 _SOURCE = re.compile(r"(?!(.*/)?(\.[^/]*|node_modules|venv)/).*\.(py|js|ts|go|rs|sh|html)")
 _NOTES = ("MEMORY.md", "LESSONS.md", "IDEAS.md", "HISTORY.md")
 _SKILLS = "skills/"
+_PROSE_AND_DATA = (".md", ".txt", ".csv", ".tsv", ".json", ".jsonl")
 
 
 def inherited(genome: Tree, redactor: Redactor) -> Tree:
@@ -51,7 +52,7 @@ def _passes_on(path: str) -> bool:
 def _scrubbed(path: str, file: File) -> File:
     if (path not in _NOTES and not path.startswith(_SKILLS)) or b"\0" in file.data[:1024]:
         return file
-    scrub = scrub_prose if path.lower().endswith((".md", ".txt")) else scrub_code
+    scrub = scrub_prose if path.lower().endswith(_PROSE_AND_DATA) else scrub_code
     # A stray byte neither stops the scrubbing nor is lost by it.
     text = scrub(file.data.decode(errors="surrogateescape"))
     return File(text.encode(errors="surrogateescape"), file.executable)

@@ -15,7 +15,15 @@ from lamarck.genomes.store import Genomes
 from lamarck.genomes.versions import Change, Version
 from lamarck.mutation import knobs
 from lamarck.mutation.mutator import Mutated, Mutator
-from lamarck.population.births import ancestry, evidence, inheritance, intents, merit, requests
+from lamarck.population.births import (
+    ancestry,
+    evidence,
+    inheritance,
+    intents,
+    merit,
+    overlay,
+    requests,
+)
 from lamarck.population.births.delivery import Newborn, deliver
 from lamarck.population.births.order import Order, Refused
 from lamarck.population.births.vetting import Vet, Vetted
@@ -36,15 +44,16 @@ class Nursery:
     settings: LiveSettings
     genomes: Genomes
     runs: Runs
+    turns: Turns
     asker: Asker
     redactor: Callable[[], Redactor]
     scoreboard: Scoreboard
     random: Random
     # One birth at a time for each parent, so that the next sees what the last one tried.
-    _turns: Turns = field(default_factory=Turns)
+    _queues: Turns = field(default_factory=Turns)
 
     async def bear(self, order: Order) -> Agent:
-        async with self._turns.of(order.parent or ""):
+        async with self._queues.of(order.parent or ""):
             return await self._bear(order)
 
     async def breed(self, parent: str) -> Agent:
@@ -66,7 +75,7 @@ class Nursery:
 
     async def carry_out(self, parent: str) -> Agent | None:
         """The child that this agent asked for, if it did and the rules still allow it."""
-        async with self._turns.of(parent):
+        async with self._queues.of(parent):
             if (order := await self.db.read(requests.pending, parent)) is None:
                 return None
             try:
@@ -115,8 +124,10 @@ class Nursery:
         start = await self._starting_point(order)
         source = start.agent if start else None
         files = await self._unmutated(order, start)
+        if order.files:
+            await asyncio.to_thread(overlay.require_whole, files, revision.settings.sandbox)
 
-        vet = Vet(self.db, self.runs, revision, self.scoreboard, redactor, source)
+        vet = Vet(self.db, self.runs, self.turns, revision, self.scoreboard, redactor, source)
         # What the owner gives a founder is tested at its first wake, like any edit.
         vetted = await vet.first_that_stands(files) if start else Vetted(files)
         seed = self.random.getrandbits(32) if order.random_seed is None else order.random_seed

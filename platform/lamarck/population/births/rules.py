@@ -41,9 +41,9 @@ def check(conn: Connection, order: Order, revision: Revision) -> Price:
     """The owner needs only a living parent and the money. Everyone else obeys every rule."""
     population, by_owner = revision.settings.population, order.by == "owner"
     parent = None if order.parent is None else records.get(conn, order.parent)
-    if parent and parent.status is not Status.ALIVE:
-        if parent.status is Status.DEAD or not by_owner:
-            raise Refused(f"{parent.name} is {parent.status}, so it cannot have a child.")
+    fertile = (Status.ALIVE, Status.SUSPENDED) if by_owner else (Status.ALIVE,)
+    if parent and parent.status not in fertile:
+        raise Refused(f"{parent.name} is {parent.status}, so it cannot have a child.")
     if not by_owner:
         if parent:
             _require_rested(conn, parent, population)

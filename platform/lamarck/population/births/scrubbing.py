@@ -1,75 +1,85 @@
 """Takes personal data out of an agent's notes before they pass to another agent.
 
 A bare number is never touched: it may be a result. It goes only when its shape, a checksum or the
-word before it says what it is. Code keeps everything but mail addresses in strings and comments.
-Every repetition in these patterns is bounded, so time grows with the text and no faster.
+word before it says what it is. Code loses nothing but mail addresses. Every repetition in these
+patterns is bounded, so time grows with the text and no faster.
 """
 
 import re
 
+# Not `%s@host`, `$user@host`, `ssh user@host`, `user@host:path` or `https://user@host/`.
 _MAIL = re.compile(
-    r"(?<![\w.%+-])(?!git@)[\w.%+-]{1,64}@(?:[A-Za-z0-9-]{1,63}\.){1,6}[A-Za-z]{2,24}"
-    r"(?![\w(\[@-]|\.\w|:[\w/~])"
+    r"(?:(?<=\\[nrt])|(?<![\w\\.%$+-]))(?<!ssh )(?<!//)(?!git@)(?:[\w.+-]|\\u[0-9a-f]{4}){1,64}"
+    r"@(?:[A-Za-z0-9-]{1,63}\.){1,6}[A-Za-z]{2,24}(?![\w(\[@/-]|\.\w|:[\w/~])"
 )
-_SAMPLE_DOMAIN = re.compile(
-    r"[@.](example(\.\w+)?|invalid|test|localhost|png|jpe?g|svg|webp)$", re.I
-)
-# A valid address, so that code which parses or sends to it still runs, and reaches nobody.
+_NOBODYS = re.compile(r"[@.](example(\.\w+)?|invalid|test|localhost|png|jpe?g|svg|webp)$", re.I)
+# Outside strings and comments, `x@layer.weight` is a product of matrices.
+_SURELY_MAIL = re.compile(r"@(?!self\.).*\.(com|org|edu|gov|net|io|uk|de|fr)$")
+_STRING_OR_COMMENT = re.compile(r"""["'#]|//""")
+# A valid address, so that code which parses it or sends to it still runs, and reaches nobody.
 _NOBODY = "someone@example.invalid"
 
-_START, _END = r"(?<![\w.+*/=-])", r"(?![\w%]|[.,-]\d| ?[=*/+^])"
+# Neither end may touch arithmetic, a call's bracket or a longer number.
+_START = r"(?<![\w.+*/=-])(?<!\w\()(?<![\d)] [-+*/] )"
+_END = r"(?![\w%]|[.,-]\d| ?[=*/+^] ?[-\d(])"
 _PHONE = re.compile(
     rf"{_START}(?:(?<![\d)] )\+[1-9]\d{{0,2}}(?:[ .-]?\(\d{{1,4}}\))?(?:[ -]\d{{1,8}}){{2,5}}"
     rf"|\([2-9]\d\d\) ?[2-9]\d\d[ -]\d{{4}}|[2-9]\d\d-[2-9]\d\d-\d{{4}}){_END}"
 )
 _SOCIAL_SECURITY = re.compile(rf"{_START}\d{{3}}-\d\d-\d{{4}}{_END}")
-_CARD = re.compile(
-    rf"{_START}(?<!\d )[3-6]\d{{3}}([ -])(?:\d{{4}}\1\d{{4}}\1\d{{4}}|\d{{6}}\1\d{{5}})(?! \d){_END}"
-)
-_IBAN = re.compile(r"\b[A-Z]{2}\d\d(?: ?[A-Z0-9]{4}){2,7}(?: ?[A-Z0-9]{1,3})?\b")
+_CARD_GROUPS = r"[3-6]\d{3}([ -])(?:\d{4}\1\d{4}\1\d{4}|\d{6}\1\d{5})"
+_CARD = re.compile(rf"{_START}(?<!\d ){_CARD_GROUPS}(?! \d){_END}")
+_IBAN = re.compile(r"\b[A-Z]{2}[0-9]{2}(?: ?[A-Z0-9]{4}){2,7}(?: ?[A-Z0-9]{1,3})?\b")
 _STREET = re.compile(
     r"\b\d{1,5}[A-Za-z]? (?:[A-Z][a-z]{1,20} ){1,3}"
     r"(?:Street|St|Avenue|Ave|Road|Rd|Lane|Boulevard|Blvd|Terrace)\b"
 )
 _LABELLED = re.compile(
-    r"\b((?:(?:tele)?phone|tel|mobile|fax|whatsapp|ssn|social security|passport|credit card"
-    r"|card number|account number|date of birth|dob)\b(?: (?:number|no\.?|is|on)){0,2}[ :#]{1,3})"
+    r"\b((?:(?:tele)?phone|tel|mobile|fax|whatsapp|ssn|social security|passport|card|account number"
+    r"|date of birth|dob)\b(?: (?:number|no\.?|is|on)){0,2}[ :#]{1,3})"
     r"([A-Z]{0,2}[+(]{0,2}\d[\d ()./-]{5,24}\d)",
     re.I,
 )
-_CODE_SPAN = re.compile(r"(`[^`]{1,500}`)")
-_FENCES = ("```", "~~~")
+_FENCE = re.compile(r"^( {0,12}(?:```|~~~))", re.M)
+_CODE_SPAN = re.compile(r"(`[^`\n]{1,500}`)")
 _MIN_PHONE_DIGITS = 9
 _MIN_LABELLED_DIGITS = 7
 
 
 def scrub_prose(text: str) -> str:
     """For Markdown and plain text. Fenced and inline code is treated as code."""
-    lines, fenced = [], False
-    for line in text.splitlines(keepends=True):
-        fenced ^= line.lstrip().startswith(_FENCES)
-        if fenced:
-            lines.append(scrub_code(line))
-        else:
-            parts = enumerate(_CODE_SPAN.split(line))
-            lines += [scrub_code(part) if odd % 2 else _scrub_words(part) for odd, part in parts]
-    return "".join(lines)
+    # In fours: prose, an opening fence, code, a closing fence. One left open shields nothing.
+    parts = _FENCE.split(text)
+    for at in range(0, len(parts), 2):
+        fenced = at % 4 == 2 and at + 1 < len(parts)
+        parts[at] = scrub_code(parts[at]) if fenced else _scrub_paragraphs(parts[at])
+    return "".join(parts)
 
 
 def scrub_code(text: str) -> str:
     return "".join(map(_scrub_line_of_code, text.splitlines(keepends=True)))
 
 
+def _scrub_paragraphs(text: str) -> str:
+    parts = enumerate(_CODE_SPAN.split(text))
+    return "".join(scrub_code(part) if at % 2 else _scrub_words(part) for at, part in parts)
+
+
 def _scrub_line_of_code(line: str) -> str:
-    # Before the line's first quote or comment, `x@self.net` is a product of matrices.
-    opening = re.search(r"""["'#]|//|^`(?=[^ ]{1,320}`$)""", line) if "@" in line else None
-    if opening is None:
+    if "@" not in line:
         return line
-    return line[: opening.end()] + _without_mail(line[opening.end() :], _NOBODY)
+    opening = _STRING_OR_COMMENT.search(line)
+
+    def scrubbed(found: re.Match[str]) -> str:
+        is_mail = (opening and opening.start() < found.start()) or _SURELY_MAIL.search(found[0])
+        return _NOBODY if is_mail and not _NOBODYS.search(found[0]) else found[0]
+
+    return _MAIL.sub(scrubbed, line)
 
 
 def _scrub_words(text: str) -> str:
-    text = _without_mail(text, "[email]")
+    if "@" in text:
+        text = _MAIL.sub(lambda m: m[0] if _NOBODYS.search(m[0]) else "[email]", text)
     text = _LABELLED.sub(
         lambda m: m[1] + "[removed]" if len(_digits(m[2])) >= _MIN_LABELLED_DIGITS else m[0], text
     )
@@ -79,12 +89,6 @@ def _scrub_words(text: str) -> str:
         lambda m: "[phone]" if len(_digits(m[0])) >= _MIN_PHONE_DIGITS else m[0], text
     )
     return _STREET.sub("[address]", _SOCIAL_SECURITY.sub("[removed]", text))
-
-
-def _without_mail(text: str, instead: str) -> str:
-    if "@" not in text:
-        return text
-    return _MAIL.sub(lambda m: m[0] if _SAMPLE_DOMAIN.search(m[0]) else instead, text)
 
 
 def _digits(text: str) -> list[int]:

@@ -1,10 +1,12 @@
 """Self-tests an unborn agent's harness, so that it goes live with one that stands."""
 
 from dataclasses import dataclass
+from functools import partial
 
 from sqlalchemy import Connection
 
 from lamarck.agents import records
+from lamarck.agents.turns import Turns
 from lamarck.episodes import verdicts
 from lamarck.episodes.message import Scoreboard
 from lamarck.episodes.selftest import self_test
@@ -19,8 +21,6 @@ from lamarck_gateway.secrets.redaction import Redactor
 from lamarck_ledger.db import Database
 from lamarck_ledger.dollars import to_text
 
-_REQUIREMENTS = "bootstrap/requirements.txt"
-
 
 @dataclass(frozen=True)
 class Vetted:
@@ -32,6 +32,7 @@ class Vetted:
 class Vet:
     db: Database
     runs: Runs
+    turns: Turns
     revision: Revision
     scoreboard: Scoreboard
     redactor: Redactor
@@ -70,12 +71,14 @@ class Vet:
         if known and not known.stands:
             return known
         lender, scoreboard = await self.db.read(self._stand_in)
-        # A self-test installs nothing. It borrows the source's packages, read-only, if it can.
-        if not lists_packages(layout.content(genome, _REQUIREMENTS)):
-            lender = None
-        elif lender is None and known:
-            return known
-        return await self_test(self.runs, self.revision, genome, scoreboard, lender, self.redactor)
+        test = partial(self_test, self.runs, self.revision, genome, scoreboard)
+        if not lists_packages(layout.content(genome, layout.REQUIREMENTS)):
+            return await test(None, self.redactor)
+        # The unborn has no /scratch for its packages, so it borrows the source's if it can.
+        if lender is None:
+            return known or await test(None, self.redactor)
+        async with self.turns.of(lender):
+            return await test(lender, self.redactor)
 
     async def _known(self, harness: Tree) -> Verdict | None:
         if self.source is None or not harness:
