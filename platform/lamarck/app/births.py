@@ -2,22 +2,19 @@
 
 from dataclasses import dataclass
 
-from fastapi import APIRouter
-
 from lamarck.api.agent import children
 from lamarck.api.owner import births
 from lamarck.app.core import Core
+from lamarck.app.parts import Part
 from lamarck.episodes.message import Scoreboard
 from lamarck.owner.births import BirthActions
 from lamarck.population.births.nursery import Nursery
 
 
 @dataclass(frozen=True)
-class BirthParts:
+class BirthParts(Part):
     nursery: Nursery
     actions: BirthActions
-    owner_routes: list[APIRouter]
-    agent_routes: list[APIRouter]
 
     async def recover(self) -> None:
         await self.nursery.recover()
@@ -37,4 +34,9 @@ def wire_births(core: Core, scoreboard: Scoreboard) -> BirthParts:
         core.world.random,
     )
     actions = BirthActions(db, settings, nursery, redactor)
-    return BirthParts(nursery, actions, [births.routes(actions)], [children.routes(db, settings)])
+    return BirthParts(
+        nursery,
+        actions,
+        owner_routes=[births.routes(actions)],
+        agent_routes=[children.routes(db, settings)],
+    )

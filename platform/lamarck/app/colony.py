@@ -7,24 +7,25 @@ from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 
-from fastapi import FastAPI
+from fastapi import APIRouter
 
-from lamarck.api.agent import hosts, thinking, work
+from lamarck.api.agent import hosts, thinking
 from lamarck.api.agent.app import agent_app
-from lamarck.api.owner import agents, colony, genomes, jobs, money, safety
-from lamarck.api.owner.app import owner_app
+from lamarck.api.owner import agents, colony, genomes, money, safety
 from lamarck.app.births import BirthParts, wire_births
 from lamarck.app.core import Core, Surroundings, open_core
+from lamarck.app.death import DeathParts, wire_death
+from lamarck.app.jobs import JobParts, wire_jobs
 from lamarck.app.life import LifeParts, wire_life
 from lamarck.app.listener import listening
-from lamarck.app.lock import Address
+from lamarck.app.parts import Part
+from lamarck.app.proof import ProofParts, wire_proof
 from lamarck.app.recovery import recover
 from lamarck.episodes.waking import Waker
 from lamarck.folder import ColonyFolder
 from lamarck.owner.agents import AgentActions
 from lamarck.owner.colony import ColonyActions
 from lamarck.owner.genomes import GenomeActions
-from lamarck.owner.jobs import JobActions
 from lamarck.owner.money import MoneyActions
 from lamarck.owner.safety import SafetyActions
 from lamarck.population.scoreboard import scoreboard
@@ -34,36 +35,50 @@ from lamarck.population.scoreboard import scoreboard
 class Colony:
     core: Core
     waker: Waker
+    jobs: JobParts
     births: BirthParts
+    death: DeathParts
+    proof: ProofParts
     life: LifeParts
     agents: AgentActions
     genomes: GenomeActions
-    jobs: JobActions
     money: MoneyActions
     safety: SafetyActions
     whole: ColonyActions
 
-    def owner_app(self, address: Address) -> FastAPI:
-        routers = [
+    @property
+    def parts(self) -> list[Part]:
+        """Each stands on those before it."""
+        return [self.jobs, self.births, self.death, self.proof, self.life]
+
+    @property
+    def owner_routes(self) -> list[APIRouter]:
+        return [
             agents.routes(self.agents),
             genomes.routes(self.genomes),
-            jobs.routes(self.jobs),
             money.routes(self.money),
             safety.routes(self.safety),
             colony.routes(self.whole),
-            *self.births.owner_routes,
-            *self.life.owner_routes,
+            *(router for part in self.parts for router in part.owner_routes),
         ]
-        return owner_app(address.token, routers)
+
+    @property
+    def agent_routes(self) -> list[APIRouter]:
+        return [
+            thinking.routes(self.core.db),
+            hosts.routes(self.core.db, self.core.secrets.redactor),
+            *(router for part in self.parts for router in part.agent_routes),
+        ]
 
     async def stay_up(self, *, manual: bool) -> None:
-        """Starts the work that goes on in the background of a lasting server."""
-        await self.life.stay_up(manual=manual)
+        for part in self.parts:
+            await part.stay_up(manual=manual)
 
     async def wind_down(self) -> None:
         """Stops every run, and waits until each is recorded."""
         await self.core.runs.close()
-        await self.life.close()
+        for part in reversed(self.parts):
+            await part.close()
         await self.waker.drain()
 
 
@@ -79,16 +94,9 @@ async def open_colony(
         await core.settings.last_valid()
         await recover(core)
         await opened.safety.record_switch()
-        await opened.births.recover()
-        await opened.life.recover()
-        routers = [
-            work.routes(core.db, core.settings, scoreboard),
-            thinking.routes(core.db),
-            hosts.routes(core.db, core.secrets.redactor),
-            *opened.births.agent_routes,
-            *opened.life.agent_routes,
-        ]
-        app = agent_app(core.gatekeeper, core.secrets.redactor, routers)
+        for part in opened.parts:
+            await part.recover()
+        app = agent_app(core.gatekeeper, core.secrets.redactor, opened.agent_routes)
         await stack.enter_async_context(listening(app, core.agent_listener))
         stack.push_async_callback(opened.wind_down)
         yield opened
@@ -97,16 +105,21 @@ async def open_colony(
 def _wire(core: Core) -> Colony:
     db, settings, redactor = core.db, core.settings, core.secrets.redactor
     waker = Waker(db, settings, core.genomes, core.runs, core.turns, redactor, scoreboard)
+    jobs = wire_jobs(core)
     births = wire_births(core, scoreboard)
-    life = wire_life(core, waker, births)
+    death = wire_death(core, births)
+    proof = wire_proof(core, waker, births, jobs)
+    life = wire_life(core, waker, births, death)
     return Colony(
         core=core,
         waker=waker,
+        jobs=jobs,
         births=births,
+        death=death,
+        proof=proof,
         life=life,
         agents=AgentActions(db, core.runs, life.wake, redactor),
         genomes=GenomeActions(db, core.genomes, core.turns),
-        jobs=JobActions(db),
         money=MoneyActions(db),
         safety=SafetyActions(db, core.stop, core.runs, core.vault, core.secrets),
         whole=ColonyActions(db, settings, core.stop),

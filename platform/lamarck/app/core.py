@@ -6,9 +6,7 @@ from collections.abc import Callable, Mapping
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
 
-from lamarck_gateway.egress.proxy import EgressProxy
 from lamarck_gateway.models.server import ModelGateway
-from lamarck_gateway.secrets.vault import Vault
 from sqlalchemy import URL
 
 from lamarck.agents.turns import Turns
@@ -25,7 +23,9 @@ from lamarck.runs.sandboxes import CurrentSandboxes
 from lamarck.sandbox.spec import Locator, Service
 from lamarck.settings.known_secrets import KnownSecrets
 from lamarck.settings.live import LiveSettings
+from lamarck_gateway.egress.proxy import EgressProxy
 from lamarck_gateway.gatekeeper import Gatekeeper
+from lamarck_gateway.secrets.vault import Vault
 from lamarck_gateway.stop import StopMarker
 from lamarck_ledger.db import Database
 

@@ -9,6 +9,7 @@ from concurrent.futures import Future
 from contextlib import asynccontextmanager, contextmanager
 
 from lamarck.app.colony import Colony, open_colony
+from lamarck.app.console import sign_in_link, wire_console
 from lamarck.app.listener import LOOPBACK, bind, listening
 from lamarck.app.lock import Address, announce
 from lamarck.folder import ColonyFolder
@@ -22,7 +23,7 @@ async def serving(
         port = listener.getsockname()[1]
         colony.core.listeners.add((host, port))
         address = Address(host, port, secrets.token_urlsafe(32), lasting)
-        async with listening(colony.owner_app(address), listener):
+        async with listening(wire_console(colony, address), listener):
             announce(colony.core.folder, address)
             try:
                 yield address
@@ -37,9 +38,9 @@ def serve_until_signalled(
     host: str,
     port: int,
     manual: bool,
-    ready: Callable[[Address, str], None],
+    ready: Callable[[str, str], None],
 ) -> None:
-    """`ready` gets the address and a line on the sandbox. The caller holds the colony's lock."""
+    """`ready` gets the console's link and a line on the sandbox. The caller holds the lock."""
 
     async def serve() -> None:
         ending = asyncio.Event()
@@ -49,7 +50,7 @@ def serve_until_signalled(
             await colony.core.settings.current()
             sandboxes = await colony.core.sandboxes.get()
             await colony.stay_up(manual=manual)
-            ready(address, f"{sandboxes.driver_name}: {sandboxes.why}")
+            ready(await sign_in_link(colony, address), f"{sandboxes.driver_name}: {sandboxes.why}")
             await ending.wait()
 
     asyncio.run(serve())

@@ -52,9 +52,9 @@ def up(
 ) -> None:
     """Serve the colony in the foreground, until Ctrl-C."""
 
-    def ready(address: lock.Address, sandbox: str) -> None:
+    def ready(link: str, sandbox: str) -> None:
         say(f"Sandbox: {sandbox}")
-        say(f"Lamarck is up at {address.url}")
+        say(f"Lamarck is up at {link}")
 
     folder = folder_of(context)
     deadline = time.monotonic() + _LOCK_SECONDS

@@ -8,7 +8,20 @@ from typing import Annotated
 
 import typer
 
-from lamarck.cli import agents, births, colony, genomes, jobs, money, safety
+from lamarck.cli import (
+    agents,
+    births,
+    colony,
+    console,
+    death,
+    doctor,
+    genomes,
+    jobs,
+    life,
+    money,
+    proof,
+    safety,
+)
 from lamarck.cli.terminal import complain
 from lamarck_ledger.errors import LamarckError
 
@@ -21,7 +34,20 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for group in (colony, births, agents, genomes, jobs, money, safety):
+for group in (
+    colony,
+    doctor,
+    life,
+    console,
+    births,
+    agents,
+    genomes,
+    jobs,
+    money,
+    safety,
+    death,
+    proof,
+):
     app.add_typer(group.commands)
 
 

@@ -3,10 +3,13 @@
 from pydantic import Field, field_validator
 
 from lamarck.episodes.settings import HarnessSettings
+from lamarck.gates.settings import GateSettings
 from lamarck.jobs.settings import JobsSettings
 from lamarck.population.settings import PopulationSettings
 from lamarck.sandbox.settings import SandboxSettings
 from lamarck.scheduler.settings import SchedulerSettings
+from lamarck.search.settings import SearchSettings
+from lamarck.settings.console import ConsoleSettings
 from lamarck_gateway.egress.settings import EgressSettings
 from lamarck_gateway.models.pricing import rates_for
 from lamarck_gateway.models.settings import GatewaySettings, ModelSettings
@@ -27,6 +30,9 @@ class Settings(Section):
     jobs: JobsSettings = JobsSettings()
     population: PopulationSettings = PopulationSettings()
     scheduler: SchedulerSettings = SchedulerSettings()
+    gates: GateSettings = GateSettings()
+    search: SearchSettings = SearchSettings()
+    console: ConsoleSettings = ConsoleSettings()
 
     @field_validator("models")
     @classmethod

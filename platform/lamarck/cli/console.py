@@ -1,0 +1,5 @@
+"""Commands for the console and transcripts."""
+
+import typer
+
+commands = typer.Typer()

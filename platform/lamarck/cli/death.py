@@ -1,0 +1,5 @@
+"""Commands for culls, death and teardown."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,5 @@
+"""Commands for checking the colony."""
+
+import typer
+
+commands = typer.Typer()

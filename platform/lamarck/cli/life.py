@@ -1,0 +1,5 @@
+"""Commands for running the colony."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,5 @@
+"""Commands for trials, promotion and export."""
+
+import typer
+
+commands = typer.Typer()

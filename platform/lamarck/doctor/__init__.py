@@ -1,0 +1,1 @@
+"""Checks that a colony can run, and that its guards hold."""

@@ -1,0 +1,1 @@
+"""Trials, gates and promotion."""

@@ -1,0 +1,1 @@
+"""The search for a better agent, and what it leaves the owner."""

@@ -1,0 +1,5 @@
+from lamarck_ledger.settings import Section
+
+
+class SearchSettings(Section):
+    pass
