@@ -1,0 +1,1 @@
+model: default  # an alias from the colony's settings
