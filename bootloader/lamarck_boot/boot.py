@@ -13,6 +13,8 @@ from lamarck_boot.loop import Loop
 from lamarck_boot.relay import Relay
 from lamarck_boot.wire import Kind, Order, Result
 
+_CANNOT_RUN = 126  # as a shell says it
+
 
 def main(modules: seed.Modules) -> None:
     confine.protect()
@@ -95,7 +97,11 @@ class _Run:
 
     def _execute(self, command: str, deadline: float) -> int | None:
         """The exit code, or None when time ran out. Either way no process is left."""
-        self._children.start(command, self._environment)
+        try:
+            self._children.start(command, self._environment)
+        except (OSError, ValueError) as error:  # too long, or with a NUL in it
+            self._children.errors.write(f"The command cannot be run: {error}\n".encode())
+            return _CANNOT_RUN
         checkpoint_at = time.monotonic() + self._order.checkpoint_seconds
         while self._children.exit_code is None and (now := time.monotonic()) < deadline:
             if now >= checkpoint_at:

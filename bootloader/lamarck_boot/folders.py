@@ -41,13 +41,21 @@ def restore(root: bytes, records: Iterable[Record]) -> set[bytes]:
         if stat.S_ISLNK(record.mode):
             os.symlink(b"".join(record.chunks), path)
         elif stat.S_ISREG(record.mode):
-            flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL
-            with open(os.open(path, flags, record.mode & 0o777), "wb") as file:
-                file.writelines(record.chunks)
-            if record.mtime_ns:
-                os.utime(path, ns=(record.mtime_ns, record.mtime_ns))
+            _write(path, record)
         paths.add(record.name)
     return paths
+
+
+def _write(path: bytes, record: Record) -> None:
+    descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, record.mode & 0o777)
+    try:
+        with open(descriptor, "wb") as file:
+            file.writelines(record.chunks)
+    except (OSError, archive.BrokenArchive):
+        os.unlink(path)  # half a file would pass for a whole one
+        raise
+    if record.mtime_ns:
+        os.utime(path, ns=(record.mtime_ns, record.mtime_ns))
 
 
 def survey(

@@ -54,7 +54,13 @@ _UNWATCHABLE = {
     "semget": (64, 190),
     "shmget": (29, 194),
 }
-_SCHEDULING = {
+# Their first argument is a process. Linux itself shields process 1 from signals; gVisor does not.
+_AIMED = {
+    "kill": (62, 129),
+    "rt_sigqueueinfo": (129, 138),
+    "rt_tgsigqueueinfo": (297, 240),
+    "tgkill": (234, 131),
+    "tkill": (200, 130),
     "sched_setaffinity": (203, 122),
     "sched_setattr": (314, 274),
     "sched_setparam": (142, 118),
@@ -87,7 +93,7 @@ def _if(test: int, value: int, then: bytes) -> bytes:
 
 
 def program(machine: str, *, watched: bool) -> bytes:
-    """The filter as classic BPF. Process 1, the bootloader, may not be limited or slowed."""
+    """The filter as classic BPF. Process 1, the bootloader, may not be signalled or slowed."""
     column = list(MACHINES).index(machine)
     spare_bootloader = _if(_EQUAL, 1, _REFUSE) + _ALLOW
     families = b"".join(_if(_EQUAL, family, _ALLOW) for family in _SOCKET_FAMILIES)
@@ -95,7 +101,7 @@ def program(machine: str, *, watched: bool) -> bytes:
         **dict.fromkeys(_FORBIDDEN.values(), _REFUSE),
         **dict.fromkeys(_ABSENT.values(), _NO_SUCH_CALL),
         **dict.fromkeys(_UNWATCHABLE.values() if watched else (), _NO_SUCH_CALL),
-        **dict.fromkeys(_SCHEDULING.values(), _argument(0) + spare_bootloader),
+        **dict.fromkeys(_AIMED.values(), _argument(0) + spare_bootloader),
         _CLONE: _argument(0) + _if(_ANY_BIT, _NEW_NAMESPACES, _REFUSE) + _ALLOW,
         _PRLIMIT: _argument(0) + _if(_EQUAL, 0, _ALLOW) + _REFUSE,
         _SETPRIORITY: _argument(0) + _if(_EQUAL, 0, _argument(1) + spare_bootloader) + _REFUSE,

@@ -4,6 +4,7 @@ Import the `driver` fixture to run a test once for each driver, and pass it to `
 (or `sandbox_section`, for a lamarck.yaml).
 """
 
+import asyncio
 import contextlib
 import fcntl
 import functools
@@ -12,6 +13,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+import psutil
 import pytest
 
 from lamarck.sandbox import image, labels
@@ -89,3 +91,42 @@ def shell(command, files=None, **fields):
 def python(source, files=None, **fields):
     """A launch of a Python program, which is main.py in its genome."""
     return shell("exec python3 main.py", {"main.py": source, **(files or {})}, **fields)
+
+
+def service_at(port):
+    async def locate():
+        return "127.0.0.1", port
+
+    return locate
+
+
+@contextlib.asynccontextmanager
+async def listening(handle):
+    """A server on the host's loopback. Yields its port."""
+
+    async def serve(reader, writer):
+        with contextlib.suppress(ConnectionError, EOFError), contextlib.closing(writer):
+            await handle(reader, writer)
+
+    server = await asyncio.start_server(serve, "127.0.0.1", 0)
+    try:
+        yield server.sockets[0].getsockname()[1]
+    finally:
+        server.close()
+
+
+async def until(condition, timeout_seconds=90):
+    async with asyncio.timeout(timeout_seconds):
+        while not condition():
+            await asyncio.sleep(0.02)
+
+
+def sleepers(mark):
+    """The host's live processes that are running `sleep MARK`."""
+    processes = psutil.process_iter(["cmdline"])
+    return [process for process in processes if process.info["cmdline"] == ["sleep", mark]]
+
+
+def new_mark():
+    """A number of seconds, about ten minutes, that no other test sleeps for."""
+    return f"600.{secrets.randbelow(10**9)}"

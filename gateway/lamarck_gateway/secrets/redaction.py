@@ -10,6 +10,7 @@ from lamarck_gateway.secrets.spellings import spellings
 from lamarck_gateway.secrets.splicing import Span
 
 _HEAD_BYTES = 6
+_LONGEST_HEAD_BYTES = max(_HEAD_BYTES, *map(len, shapes.HEADS))
 _RESCAN_ALWAYS_BYTES = 512
 
 
@@ -29,8 +30,11 @@ class Redactor:
         self._known_heads = BytesAhoCorasick(list(known_heads))
         heads = known_heads | set(shapes.HEADS if by_shape else ())
         self._heads = BytesAhoCorasick([*heads, b"\\u"])
-        self._head_starts = (b"\\", *{head[:n] for head in heads for n in range(1, len(head))})
-        self._head_start_ends = frozenset(start[-1] for start in self._head_starts)
+        # Each start of a head, and whether it counts only at the start of a word.
+        self._head_starts = dict.fromkeys(_starts(heads), True) | dict.fromkeys(
+            _starts(heads - (set(shapes.WORD_HEADS) - known_heads)), False
+        )
+        self._head_start_ends = frozenset(b"\\").union(start[-1] for start in self._head_starts)
 
     def redact(self, text: str) -> str:
         data = _encode(text)
@@ -62,16 +66,24 @@ class Redactor:
             spans += [(start, end) for _, start, end in found if start >= floor]
         return splicing.tidy(data, spans, floor) if spans else spans
 
-    def _is_far_from_any_match(self, data: bytes) -> bool:
-        if data[-1] in self._head_start_ends and data.endswith(self._head_starts):
-            return False
-        return not self._heads.find_matches_as_indexes(data)
+    def _quick_cut(self, before: bytes, data: bytes) -> int | None:
+        """How much of data is surely clean, or None if that takes a closer look."""
+        if self._heads.find_matches_as_indexes(data):
+            return None
+        if data[-1] not in self._head_start_ends:
+            return len(data)
+        text = before + data
+        if b"\\" in text or b"%" in text:
+            return None
+        for length in range(min(len(data), _LONGEST_HEAD_BYTES), 0, -1):
+            needs_word = self._head_starts.get(data[-length:])
+            if needs_word is False or (needs_word and not text[-length - 1 : -length].isalnum()):
+                return len(data) - length
+        return len(data)
 
     def _unfinished_from(self, data: bytes, floor: int) -> int:
         """The first position at which more data could still make a match start."""
         limit = max(floor, shapes.unfinished_from(data)) if self._by_shape else len(data)
-        if not self._needles:
-            return limit
         window = max(floor, len(data) - self._longest)
         heads = self._known_heads.find_matches_as_indexes(data[window:], overlapping=True)
         starts = [window + start for _, start, _ in heads]
@@ -97,11 +109,12 @@ class ByteStream:
         self._held = held = self._held + chunk
         if not chunk or len(held) < self._rescan_at_bytes:
             return b""
-        if self._redactor._is_far_from_any_match(held):
-            self._before = (self._before + held)[-shapes.CONTEXT_BYTES :]
-            self._held, self._rescan_at_bytes = b"", 0
-            return held
-        return self._release(final=False)
+        cut = self._redactor._quick_cut(self._before, held)
+        if cut is None:
+            return self._release(final=False)
+        clean, self._held, self._rescan_at_bytes = held[:cut], held[cut:], 0
+        self._before = (self._before + clean)[-shapes.CONTEXT_BYTES :]
+        return clean
 
     def flush(self) -> bytes:
         return self._release(final=True) if self._held else b""
@@ -114,6 +127,9 @@ class ByteStream:
         spans = self._redactor._spans(data, floor)
         while spans and spans[-1][1] > cut:
             cut = min(cut, spans.pop()[0])
+            # Two spans that touch may share an escape, and are only found together.
+            while spans and spans[-1][1] == cut:
+                cut = spans.pop()[0]
         self._before, self._held = data[1:cut][-shapes.CONTEXT_BYTES :], data[cut:]
         # Scanning a long unfinished match again for every chunk would take quadratic time.
         held_bytes = len(self._held)
@@ -132,6 +148,10 @@ class TextStream:
 
     def flush(self) -> str:
         return _decode(self._stream.flush())
+
+
+def _starts(heads: Iterable[bytes]) -> set[bytes]:
+    return {head[:length] for head in heads for length in range(1, len(head))}
 
 
 def _encode(text: str) -> bytes:

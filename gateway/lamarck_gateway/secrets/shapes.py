@@ -37,7 +37,8 @@ _KEYS = {
     "AIzaSy": r"[\w-]{33,}",
     "eyJ": r"[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{20,}",
 }
-HEADS = tuple(head.encode() for head in (_TOKEN_HEAD, _PEM_HEAD, *_KEYS))
+WORD_HEADS = tuple(head.encode() for head in _KEYS)
+HEADS = (_TOKEN_HEAD.encode(), _PEM_HEAD.encode(), *WORD_HEADS)
 
 # A key starts a word, which in JSON or a URL may come straight after an escape.
 _WORD_START = r"(?:^|[^\w-]|\\[nrt]|\\u[0-9a-fA-F]{4}|%[0-9a-fA-F]{2})"

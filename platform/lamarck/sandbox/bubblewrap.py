@@ -46,9 +46,10 @@ class Bubblewrap:
         self.limits_are_hard = groups is not None
         self._settings, self._colony_id, self._groups = settings, colony_id, groups
         self._argv = [*_drop_root(), _program("bwrap", "bubblewrap"), *_ISOLATION]
-        self._argv += [*host_view.arguments(state_dir), "--proc", "/proc", "--dev", "/dev"]
+        self._argv += ["--proc", "/proc", "--dev", "/dev"]
         for folder, size in writable_folders(settings).items():
             self._argv += ["--size", str(size), "--tmpfs", folder]
+        self._argv += host_view.arguments(state_dir)
 
     async def start(self, name: str) -> "_Sandbox":
         argv = list(self._argv)

@@ -1,4 +1,4 @@
-"""Hard limits for bubblewrap: one control group a sandbox, in version 1 or 2 of the kernel's API."""
+"""Hard limits for bubblewrap: a control group for each sandbox, in cgroups version 1 or 2."""
 
 import contextlib
 import errno
@@ -67,7 +67,7 @@ class Cgroups:
 
 def find(root: Path = Path("/sys/fs/cgroup"), own: str | None = None) -> Cgroups | None:
     """Where this process may make groups, if anywhere. `own` is the text of /proc/self/cgroup."""
-    membership = {}
+    membership: dict[str, str] = {}
     for line in (Path("/proc/self/cgroup").read_text() if own is None else own).splitlines():
         _, controllers, path = line.split(":", 2)
         membership |= dict.fromkeys(controllers.split(","), path.lstrip("/"))

@@ -39,7 +39,7 @@ class Docker:
             f"--label={labels.DOCKER_LABEL}={colony_id}",
             f"--memory={settings.memory_mb}m",
             f"--memory-swap={settings.memory_mb}m",
-            f"--pids-limit={settings.processes}",
+            *_process_limit(settings),
             f"--cpus={min(settings.cpus, cores):.2f}",
         ]
         if settings.runtime:
@@ -72,13 +72,9 @@ class _Container:
         pass
 
     async def breach(self) -> str | None:
-        # The container removes itself, so only the engine's events remember.
-        query = ("--since=1", "--until=0s", f"--filter=container={self.name}", "--filter=event=oom")
-        try:
-            events = await asyncio.to_thread(labels.docker, "events", *query, timeout_seconds=20)
-        except NoSandbox:
-            return None
-        return f"used more than {self._memory_mb} MB of memory" if events.strip() else None
+        if await asyncio.to_thread(_ran_out_of_memory, self.name):
+            return f"used more than {self._memory_mb} MB of memory"
+        return None
 
     async def destroy(self) -> str:
         """With its input closed the bootloader ends, and the client waits out the removal."""
@@ -100,6 +96,23 @@ class _Container:
         with contextlib.suppress(OSError):
             while await self.reader.read(1 << 16):
                 await asyncio.sleep(0)
+
+
+def _process_limit(settings: SandboxSettings) -> list[str]:
+    if "runsc" not in (settings.runtime or ""):
+        return [f"--pids-limit={settings.processes}"]
+    # gVisor needs several of the host's threads for each process, and dies if it is refused one.
+    return [f"--ulimit=nproc={settings.processes}", f"--pids-limit={8 * settings.processes + 256}"]
+
+
+def _ran_out_of_memory(name: str) -> bool:
+    """A container removes itself, so only the engine's events remember."""
+    try:
+        now = labels.docker("info", "--format", "{{.SystemTime}}", timeout_seconds=20).strip()
+        query = ("--since=1", f"--until={now}", f"--filter=container={name}", "--filter=event=oom")
+        return bool(labels.docker("events", *query, timeout_seconds=20).strip())
+    except NoSandbox:
+        return False
 
 
 def _check_engine(settings: SandboxSettings) -> int:

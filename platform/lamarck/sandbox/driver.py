@@ -1,8 +1,8 @@
 """What a driver must do. Every driver is held to tests/platform/sandbox/test_conformance.py.
 
-A driver starts Python, with `lamarck_boot.seed.PYTHON_ARGUMENTS`, as process 1 of a sandbox that has
-no network, no capabilities, a read-only root and a tmpfs for each of `writable_folders`. All else
-is the bootloader's work, and is the same everywhere.
+A driver starts Python, with `labels.python_arguments`, as process 1 of a sandbox that has no
+network, no capabilities, a read-only root and a tmpfs for each of `writable_folders`. All else is
+the bootloader's work, and is the same everywhere.
 """
 
 import asyncio

@@ -1,4 +1,4 @@
-"""What a bubblewrap sandbox sees of the host: its programs and libraries, read-only, and no more."""
+"""What a bubblewrap sandbox sees of the host: programs and libraries, read-only."""
 
 import hashlib
 import os
@@ -12,7 +12,7 @@ from pathlib import Path
 PYTHON = "/opt/bin/python3"
 _STAGE = Path("/var/cache/lamarck")
 _OLDEST_MINOR, _NEWEST_MINOR = 11, 30
-_PROGRAM_FOLDERS = ("bin", "sbin", "lib", "lib32", "lib64", "libexec", "share", "include")
+_PROGRAM_FOLDERS = ("bin", "sbin", "lib", "lib32", "lib64", "libexec")
 _PUBLIC_SETTINGS = (
     "alternatives",
     "chromium.d",
@@ -22,17 +22,21 @@ _PUBLIC_SETTINGS = (
     "pki/tls/certs",
     "ssl/certs",
 )
+_SHOWN = (
+    *(Path(top, name) for top in ("/usr", "/usr/local", "/") for name in _PROGRAM_FOLDERS),
+    *(Path(top, name) for top in ("/usr", "/usr/local") for name in ("share", "include")),
+    *(Path("/etc", name) for name in _PUBLIC_SETTINGS),
+)
 
 
 def arguments(state_dir: Path) -> list[str]:
     """bubblewrap's arguments for the read-only part of the root."""
     shown: dict[Path, Path] = {}  # the path inside, by the real path outside
     links: list[str] = []
-    wanted = [Path(top, name) for top in ("/usr", "/usr/local", "/") for name in _PROGRAM_FOLDERS]
-    for path in wanted + [Path("/etc", name) for name in _PUBLIC_SETTINGS]:
+    for path in _SHOWN:
         if path.is_symlink():
             links += ["--symlink", os.readlink(path), str(path)]
-        elif path.exists() and path not in (Path("/share"), Path("/include")):
+        elif path.exists():
             shown[path.resolve()] = path
 
     python = _system_python()

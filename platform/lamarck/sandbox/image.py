@@ -32,7 +32,7 @@ def resolve(settings: SandboxSettings, *, may_download: bool) -> Image:
         own = _find(settings.image)
         if own is None:
             raise NoSandbox(
-                f"the engine has no image {settings.image}. Build or pull it, or unset sandbox.image"
+                f"the engine has no image {settings.image}. Pull it, or unset sandbox.image"
             )
         return own
     base, base_image = _base(settings, may_download=may_download)

@@ -82,7 +82,7 @@ def objection(path: bytes) -> str | None:
 
 
 def _folded(name: str) -> str:
-    """Equal for names that macOS, which ignores case and invisible characters, cannot tell apart."""
+    """Equal for names that differ only in case or invisible characters, as on macOS."""
     if name.isascii():
         return name.lower()
     visible = "".join(c for c in name if unicodedata.category(c) != "Cf")

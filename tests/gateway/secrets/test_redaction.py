@@ -149,14 +149,20 @@ def test_json_stays_valid():
             assert redacted["number"] != 123456789
 
 
-def test_a_stream_gives_the_same_text_however_it_is_cut():
-    redactor, rng = Redactor([SECRET, *AWKWARD]), random.Random(2)
+@pytest.mark.parametrize("known", [[], [SECRET, *AWKWARD, KEYS["openai"]]], ids=["none", "some"])
+def test_a_stream_gives_the_same_text_however_it_is_cut(known):
+    redactor, rng = Redactor(known), random.Random(2)
     for _ in range(2000):
         text = "".join(rng.choices(PIECES, k=rng.randint(1, 6)))
         text = json.dumps(text) if rng.random() < 0.3 else text
         cuts = sorted(rng.choices(range(len(text) + 1), k=rng.randint(1, 30)))
         chunks = [text[a:b] for a, b in zip([0, *cuts], [*cuts, len(text)], strict=True)]
+        chunks = text if rng.random() < 0.1 else chunks
         assert streamed(redactor, chunks) == redactor.redact(text), chunks
+
+
+def test_two_secrets_that_share_an_escape():
+    assert streamed(Redactor(AWKWARD), "abcdefgh\\u00e9abcdefgh.") == "[REDACTED][REDACTED]."
 
 
 def test_a_stream_holds_back_only_what_may_be_a_secret():
