@@ -8,7 +8,7 @@ import text_protocol
 from compaction import Conversation
 from context import system_prompt
 from guards import Allowance, RepeatGuard
-from model import ContextOverflow, ToolsUnsupported
+from model import ContextOverflow, OutOfMoney, ToolsUnsupported
 from replies import Reply
 from session import Session
 from text import log
@@ -18,6 +18,7 @@ from wake import Json
 MAX_CONTINUATIONS = 4
 MAX_CORRECTIONS = 3  # in a row
 MAX_OVERFLOWS = 3
+LAST_WORDS_TOKENS = 300
 
 
 class Loop:
@@ -30,6 +31,13 @@ class Loop:
 
     def run(self) -> str:
         """The final answer, which is empty if the model never gave one."""
+        try:
+            return self.work()
+        except OutOfMoney:
+            self.max_tokens = min(self.max_tokens, LAST_WORDS_TOKENS)
+            return self.wind_down("Your budget is spent.")
+
+    def work(self) -> str:
         allowance = Allowance(self.session)
         corrections = 0
         while True:

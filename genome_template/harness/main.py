@@ -19,9 +19,9 @@ def main() -> None:
     wake = read_wake()
     if wake.selftest:
         check_syntax()
-    session = Session(wake, os.environ["LAMARCK_TOKEN"], Episode(wake))
+    session = Session(wake, os.environ["OPENAI_API_KEY"], Episode(wake))
     output = sys.stdout
-    with redirect_stdout(sys.stderr), session.episode.cleanup:
+    with redirect_stdout(sys.stderr), session.cleanup:
         learn_from_verdicts(session)
         try:
             answer, solution = work(session)

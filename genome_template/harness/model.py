@@ -25,6 +25,10 @@ class ContextOverflow(ModelUnavailable):
     """The prompt does not fit the model."""
 
 
+class OutOfMoney(ModelUnavailable):
+    """The worst that this call could cost does not fit the budget. A smaller one might."""
+
+
 class ToolsUnsupported(ModelUnavailable):
     """The model takes no native tool definitions."""
 
@@ -65,7 +69,7 @@ class Model:
         timeout = self.wake.seconds_left() - min(2, self.wake.seconds / 10)
         if timeout <= 0:
             raise ModelUnavailable("the episode's time is up")
-        url = os.environ["OPENAI_BASE_URL"] + "/chat/completions"
+        url = os.environ["OPENAI_BASE_URL"].rstrip("/") + "/chat/completions"
         with request(url, self.token, body, timeout) as response:
             if "event-stream" not in response.getheader("Content-Type", ""):
                 return read_whole(response.read())
@@ -83,6 +87,8 @@ class Model:
 def _raise_unless_passing(error: Refused, body: Json) -> None:
     if error.status in (408, 429) or error.status >= 500:
         return
+    if error.status == 402:
+        raise OutOfMoney(str(error))
     if error.status == 413 or (error.status == 400 and re.search(OVERFLOW, str(error))):
         raise ContextOverflow(str(error))
     if "tools" in body and re.search(r"(?i)support.{0,20}tool|tool.{0,30}support", str(error)):

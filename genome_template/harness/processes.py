@@ -22,6 +22,10 @@ class Finished(NamedTuple):
         raise ChildProcessError(f"{ending}\n{self.output}{self.errors}")
 
 
+def in_shell(command: str) -> list[str]:
+    return ["/bin/bash" if os.path.exists("/bin/bash") else "sh", "-c", command]
+
+
 def output_file() -> IO[bytes]:
     """Unlike a pipe, a file never blocks the writer, nor us when a grandchild keeps it open."""
     path = os.path.join(os.environ.get("TMPDIR", "/tmp"), f"output-{os.urandom(6).hex()}")
@@ -30,8 +34,8 @@ def output_file() -> IO[bytes]:
     return file
 
 
-def read_output(file: IO[bytes], start: int = 0) -> str:
-    size = os.fstat(file.fileno()).st_size
+def read_output(file: IO[bytes], start: int = 0, end: int | None = None) -> str:
+    size = os.fstat(file.fileno()).st_size if end is None else end
     skipped = max(size - start - MAX_OUTPUT_BYTES, 0)
     data = os.pread(file.fileno(), size - start - skipped, start + skipped)
     return (f"[{skipped} bytes left out]\n" if skipped else "") + data.decode("utf-8", "replace")

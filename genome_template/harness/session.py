@@ -3,12 +3,15 @@
 import os
 from collections.abc import Callable
 from contextlib import ExitStack
+from typing import Any, TypeVar
 from urllib.parse import quote
 
 from agent_api import AgentApi
 from model import Model
 from text import clip
 from wake import Json, Wake
+
+Kept = TypeVar("Kept")
 
 
 class Episode:
@@ -17,20 +20,28 @@ class Episode:
         self.submitted = False
         self.schedule = list(wake.schedule)
         self.skills_used: set[str] = set()
-        self.cleanup = ExitStack()  # closed when the episode ends
-
-    def on_end(self, close: Callable[[], object]) -> None:
-        self.cleanup.callback(close)
 
 
 class Session:
-    def __init__(self, wake: Wake, token: str, episode: Episode) -> None:
+    def __init__(self, wake: Wake, token: str, episode: Episode, depth: int = 0) -> None:
         self.wake = wake
+        self.depth = depth  # 0 for the agent itself, 1 for its sub-agents
         self.episode = episode
         self.api = AgentApi(token)
         self.model = Model(wake, token)
         self.todo: list[str] = []
         self.record: list[str] = []  # one line for each tool call, for reflection
+        self.cleanup = ExitStack()  # closed when the session ends
+        self._kept: dict[str, Any] = {}
+
+    def keep(self, name: str, make: Callable[[ExitStack], Kept]) -> Kept:
+        """Something made on first use that lasts between tool calls, such as a browser."""
+        if name not in self._kept:
+            with ExitStack() as cleanup:
+                self._kept[name] = make(cleanup)
+                self.cleanup.push(cleanup.pop_all())
+        kept: Kept = self._kept[name]
+        return kept
 
     def environment(self) -> dict[str, str]:
         """For child processes, so that what a sub-agent starts spends under its cap."""

@@ -1,11 +1,14 @@
 """Every public function in tools/*.py is a tool.
 
 Files are parsed, not imported, until a tool is called: an unused tool costs no start-up time, and
-one with a missing library breaks only itself.
+one with a missing library breaks only itself. A file with `NEEDS = "NAME"` is left out wherever
+that environment variable is not set.
 """
 
 import ast
 import json
+import os
+from collections.abc import Coroutine
 from functools import cache
 from importlib import import_module
 from typing import Any, NamedTuple
@@ -54,12 +57,15 @@ def tools() -> dict[str, Tool]:
             log(f"Skipping {path.name}: {error}")
             continue
         for node in body:
-            if isinstance(node, ast.FunctionDef) and not node.name.startswith("_"):
-                found[node.name] = describe(node, f"tools.{path.stem}")
+            match node:
+                case ast.Assign([ast.Name("NEEDS")], ast.Constant(name)) if name not in os.environ:
+                    break
+                case ast.FunctionDef() | ast.AsyncFunctionDef() if node.name[0] != "_":
+                    found[node.name] = describe(node, f"tools.{path.stem}")
     return found
 
 
-def describe(function: ast.FunctionDef, module: str) -> Tool:
+def describe(function: ast.FunctionDef | ast.AsyncFunctionDef, module: str) -> Tool:
     args = function.args
     required = args.args[: len(args.args) - len(args.defaults)]
     required += [arg for arg, to in zip(args.kwonlyargs, args.kw_defaults, strict=True) if not to]
@@ -96,11 +102,15 @@ def call_tool(session: Session, name: str, arguments: Any, via: str = "loop") ->
     try:
         function = getattr(import_module(tool.module), name)
         value = function(**given, session=session) if tool.takes_session else function(**given)
+        if isinstance(value, Coroutine):
+            value = import_module("asyncio").run(value)
         result = Result(value if isinstance(value, str) else json.dumps(value, default=str))
     except ModuleNotFoundError as error:
         advice = "Add its package to bootstrap/requirements.txt to have it at your next wake."
         result = Result(f"Error: {error}. {advice}", failed=True)
     except (Exception, SystemExit) as error:
+        while isinstance(error, ExceptionGroup):  # its own message says nothing
+            error = error.exceptions[0]
         result = Result(f"Error: {type(error).__name__}: {error}", failed=True)
     session.report(name, given, result.text, via)
     return result

@@ -51,6 +51,9 @@ class Wake(NamedTuple):
     def seconds_left(self) -> float:
         return self.seconds - (time.monotonic() - self.started)
 
+    def within(self, seconds: float) -> "Wake":
+        return self._replace(seconds=seconds, started=time.monotonic())
+
 
 def read_wake() -> Wake:
     message = json.loads(Path(os.environ["LAMARCK_WAKE"]).read_bytes())
@@ -60,7 +63,7 @@ def read_wake() -> Wake:
         return {name: values[name] for name in names if values.get(name) is not None}
 
     return Wake(
-        selftest=message["mode"] == "selftest",
+        selftest=message.get("mode") == "selftest",
         episode=message.get("episode", ""),
         task=message.get("task"),
         job=message.get("job"),

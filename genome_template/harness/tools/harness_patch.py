@@ -7,6 +7,7 @@ from wake import GENOME, HARNESS, Json
 
 from tools.self_test import self_test
 
+NEEDS = "LAMARCK_SELFTEST"
 MAX_CHANGED_LINES = 150
 
 

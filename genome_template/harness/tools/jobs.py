@@ -3,6 +3,8 @@ import json
 from session import Session
 from text import as_data
 
+NEEDS = "LAMARCK_API"
+
 
 def jobs(session: Session, claim: str = "") -> str:
     """List paid jobs, or claim one by id and get its task. One job an episode."""

@@ -3,6 +3,8 @@ import os
 from processes import run
 from session import Session
 
+NEEDS = "LAMARCK_SELFTEST"
+
 
 def self_test(session: Session) -> str:
     """Test your harness as it now stands, free of charge, and show any failure."""
