@@ -23,6 +23,9 @@ models:
     key_env: LAMARCK_MODEL_KEY
     # price: {{input: 0.40, output: 1.60}}   # per million tokens; known models need none
 
+population:
+  preset: {preset:<13} # experiment counts rent, births and culls in episodes; standing, in days
+
 sandbox:
   driver: auto          # auto, bubblewrap or docker
   wall_clock_seconds: 600
@@ -34,4 +37,4 @@ egress:
 
 def starter_settings(preset: Preset) -> str:
     per_day = "  per_day: 5.00         # colony-wide, by UTC days\n"
-    return _COMMON.format(per_day=per_day if preset is Preset.STANDING else "")
+    return _COMMON.format(preset=preset, per_day=per_day if preset is Preset.STANDING else "")
