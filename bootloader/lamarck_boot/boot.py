@@ -6,9 +6,9 @@ import os
 import sys
 import time
 
-from lamarck_boot import archive, confine, environment, folders, packages, seed, wire
+from lamarck_boot import archive, confine, environment, keeping, packages, seed, wire
 from lamarck_boot.children import Children
-from lamarck_boot.keeping import Genome, Scratch
+from lamarck_boot.keeping import PlainFolder, StoredFolder
 from lamarck_boot.loop import Loop
 from lamarck_boot.relay import Relay
 from lamarck_boot.wire import Kind, Order, Result
@@ -49,11 +49,18 @@ class _Run:
     def __init__(self, order: Order, modules: seed.Modules) -> None:
         read = sys.stdin.buffer.read
         self._order = order
-        self._genome = Genome(order, read)
-        folders.restore(b"/job", archive.unpack(read))
-        self._scratch = Scratch(order, read) if order.scratch_bytes else None
+        self._genome = PlainFolder(wire.GENOME, order.genome_files, order.genome_bytes, read)
+        self._job = PlainFolder(wire.JOB, order.job_files, order.job_bytes, read)
+        self._stored = None
+        if order.installs:
+            self._stored = StoredFolder(b"/deps", order.dependencies_bytes, 0, read)
+        elif order.scratch_bytes:
+            sizes = order.scratch_bytes, order.saved_scratch_bytes
+            self._stored = StoredFolder(b"/scratch", *sizes, read)
+        if order.saved_dependencies_bytes:
+            keeping.restore_read_only(b"/deps", read)
         self._environment = environment.prepare(order, modules)
-        os.chdir("/genome")
+        os.chdir(order.workdir)
         self._stubs = None
         if order.selftest:
             from lamarck_boot.stubs import Stubs  # slow to import, and seldom needed
@@ -64,12 +71,12 @@ class _Run:
         self._deadline = time.monotonic() + order.wall_clock_seconds
         self._loop = Loop()
         self._relay = Relay(self._loop, order.services)
-        self._children = Children(self._loop, order.output_bytes)
+        self._children = Children(self._loop, order.output_bytes, live=order.live_output)
 
     def carry_out(self) -> None:
-        if self._scratch and "egress" in self._order.services:
+        if self._order.scratch_bytes and "egress" in self._order.services:
             self._install_packages()
-        exit_code = self._execute(self._order.command, self._deadline)
+        exit_code = self._execute(self._order.command, self._deadline, environment.STDIN)
         self._children.output.finish()
         self._children.errors.finish()
 
@@ -77,11 +84,14 @@ class _Run:
         if self._order.export:
             self._loop.bulk = self._genome.export(last=True)
             self._loop.flush(give_up_at)
-        notes = []
-        if self._scratch and not self._order.selftest:
-            self._loop.bulk = self._scratch.export()
+        if self._order.export_job:
+            self._loop.bulk = self._job.export(last=True)
             self._loop.flush(give_up_at)
-            notes = self._scratch.notes()
+        notes = []
+        if self._stored and self._order.sends_stored:
+            self._loop.bulk = self._stored.export()
+            self._loop.flush(give_up_at)
+            notes = self._stored.notes()
         result = Result.TIMEOUT if exit_code is None else Result.EXITED
         ending = wire.ENDING.pack(result, exit_code or 0, self._stubs.calls if self._stubs else 0)
         self._loop.send(Kind.DONE, 0, ending + b"\0".join(notes))
@@ -95,10 +105,10 @@ class _Run:
             self._children.errors.write(b"bootstrap/requirements.txt could not be installed.\n")
             self._execute(packages.CLEAN_UP, self._deadline)
 
-    def _execute(self, command: str, deadline: float) -> int | None:
+    def _execute(self, command: str, deadline: float, stdin: str = os.devnull) -> int | None:
         """The exit code, or None when time ran out. Either way no process is left."""
         try:
-            self._children.start(command, self._environment)
+            self._children.start(command, self._environment, stdin)
         except (OSError, ValueError) as error:  # too long, or with a NUL in it
             self._children.errors.write(f"The command cannot be run: {error}\n".encode())
             return _CANNOT_RUN

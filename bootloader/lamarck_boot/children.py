@@ -49,10 +49,26 @@ class Output:
         self.write(os.read(self._source, wire.MAX_PAYLOAD))
 
 
+class LiveOutput(Output):
+    """For a long run: sent as it comes, up to the allowance in each period."""
+
+    def __init__(self, loop: Loop, stream: int, limit_bytes: int) -> None:
+        super().__init__(loop, stream, limit_bytes)
+        self._limit_bytes, self._tail_bytes = limit_bytes, 0
+        self._renewed_at = float("-inf")
+
+    def write(self, data: bytes) -> None:
+        if (now := time.monotonic()) - self._renewed_at >= wire.OUTPUT_PERIOD_SECONDS:
+            self.finish()
+            self._renewed_at, self._head_left, self._cut_bytes = now, self._limit_bytes, 0
+        super().write(data)
+
+
 class Children:
-    def __init__(self, loop: Loop, output_bytes: int) -> None:
-        self.output = Output(loop, wire.STDOUT, output_bytes)
-        self.errors = Output(loop, wire.STDERR, output_bytes)
+    def __init__(self, loop: Loop, output_bytes: int, *, live: bool) -> None:
+        kind = LiveOutput if live else Output
+        self.output = kind(loop, wire.STDOUT, output_bytes)
+        self.errors = kind(loop, wire.STDERR, output_bytes)
         self.exit_code: int | None = None
         self._pid = 0
         self._signals, alarm = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
@@ -60,14 +76,14 @@ class Children:
         signal.set_wakeup_fd(alarm, warn_on_full_buffer=False)
         loop.readers[self._signals] = self._reap
 
-    def start(self, command: str, environment: dict[str, str]) -> None:
+    def start(self, command: str, environment: dict[str, str], stdin: str) -> None:
         self.exit_code = None
         self._pid = os.posix_spawn(
             "/bin/sh",
             ["sh", "-c", _WRAPPER, command],
             environment,
             file_actions=[
-                (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
+                (os.POSIX_SPAWN_OPEN, 0, stdin, os.O_RDONLY, 0),
                 (os.POSIX_SPAWN_DUP2, self.output.sink, 1),
                 (os.POSIX_SPAWN_DUP2, self.errors.sink, 2),
             ],

@@ -3,6 +3,8 @@
 MAX_NAMED = 200
 MAX_FOLDERS = 50
 MAX_NOTES = MAX_NAMED + MAX_FOLDERS + 1
+# In each note that may stand for an ordinary file which there was no room for.
+FOR_ROOM = ("past the limit", "left out")
 
 
 class Dropped:

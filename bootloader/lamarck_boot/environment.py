@@ -11,6 +11,7 @@ from lamarck_boot.wire import Order
 
 RUNTIME = "/tmp/.lamarck"
 HOME = "/tmp/home"
+STDIN = f"{RUNTIME}/stdin"
 SELFTEST_TOKEN = "selftest"
 # Within a self-test, asking for another one succeeds at once.
 NESTED_SELFTEST = "/bin/true"
@@ -39,6 +40,7 @@ def prepare(order: Order, modules: seed.Modules) -> dict[str, str]:
     """Write the files that the variables name, and return the variables."""
     os.makedirs(RUNTIME)
     os.makedirs(HOME)
+    _write("stdin", order.stdin)
     # An image's own variables stay, but not the owner's proxy, which Docker's client adds.
     variables = {k: v for k, v in os.environ.items() if not k.lower().endswith("_proxy")}
     variables |= {
@@ -62,15 +64,25 @@ def prepare(order: Order, modules: seed.Modules) -> dict[str, str]:
             variables |= {"GIT_HTTP_PROXY_AUTHMETHOD": "basic", "NODE_USE_ENV_PROXY": "1"}
     if order.ca_pem is not None:
         variables |= dict.fromkeys(_CA_VARIABLES, _write("ca.pem", order.ca_pem))
+    if order.dependencies_bytes:
+        variables |= {
+            "LAMARCK_DEPENDENCIES": "/deps",
+            "PYTHONPATH": _ahead("/deps", variables.get("PYTHONPATH")),
+            "NODE_PATH": _ahead("/deps/node_modules", variables.get("NODE_PATH")),
+            "PATH": f"{variables.get('PATH', os.defpath)}:/deps/bin:/deps/node_modules/.bin",
+        }
     if order.scratch_bytes:
-        inherited = variables.get("PYTHONPATH")
         variables |= {
             "LAMARCK_SCRATCH": "/scratch",
-            "PYTHONPATH": f"{PACKAGES}:{inherited}" if inherited else PACKAGES,
+            "PYTHONPATH": _ahead(PACKAGES, variables.get("PYTHONPATH")),
             "PYTHONUSERBASE": "/scratch/.local",
             "PATH": f"{variables.get('PATH', os.defpath)}:{PACKAGES}/bin:/scratch/.local/bin",
         }
     return variables | order.env
+
+
+def _ahead(folder: str, search_path: str | None) -> str:
+    return f"{folder}:{search_path}" if search_path else folder
 
 
 def _selftest_command(modules: seed.Modules) -> str:

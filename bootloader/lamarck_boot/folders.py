@@ -14,6 +14,7 @@ from lamarck_boot.dropped import Dropped
 MAX_PATH_BYTES = 1024
 PAGE_BYTES = 4096
 _MAX_HOLE_BYTES = 1024 * 1024
+_FEW = 100
 
 Listing = dict[bytes, os.stat_result]
 
@@ -144,9 +145,11 @@ def _walk(
         room = rules.max_entries if names else min(rules.max_entries, allowance)
         with os.scandir(root + b"/" + folder) as entries:
             listed = {entry.name for entry in islice(entries, room + 1)}
-        if len(listed) > room or (allowance <= 0 and len(listed - names) > 100):
+        if len(listed) > room or (allowance <= 0 and len(listed - names) > _FEW):
             dropped.add(folder.rstrip(b"/") or b".", "too many files; new ones here are left out")
             listed = {name for name in names if os.path.lexists(root + b"/" + folder + name)}
+            if repair and names:
+                listed |= _few_subfolders(root + b"/" + folder)
         allowance = max(0, allowance - len(listed))
         for name in listed:
             if rules.plain and name == b"__pycache__":
@@ -163,6 +166,14 @@ def _walk(
             if not (rules.plain and stat.S_ISDIR(status.st_mode)):
                 found[path] = status
     return found
+
+
+def _few_subfolders(folder: bytes) -> set[bytes]:
+    """Beside a flood of files, a new folder is likely to be real work."""
+    with os.scandir(folder) as entries:
+        names = (entry.name for entry in entries if entry.is_dir(follow_symlinks=False))
+        found = set(islice(names, _FEW + 1))
+    return found if len(found) <= _FEW else set()
 
 
 def _names_by_folder(paths: Iterable[bytes]) -> dict[bytes, set[bytes]]:

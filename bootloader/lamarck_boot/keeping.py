@@ -1,4 +1,4 @@
-"""The two folders that outlast a sandbox: /genome and /scratch, on their way in and out."""
+"""The folders that outlast a sandbox, on their way in and out."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -6,48 +6,54 @@ from itertools import chain
 
 from lamarck_boot import archive, folders, wire
 from lamarck_boot.dropped import Dropped
-from lamarck_boot.wire import Kind, Order
+from lamarck_boot.wire import Kind
 
-_GENOME, _SCRATCH = b"/genome", b"/scratch"
+_ROOTS = {wire.GENOME: b"/genome", wire.JOB: b"/job"}
 _SCRATCH_ENTRIES = 200_000
 _SCRATCH_NOTES = 20
 
 Read = Callable[[int], bytes]
 
 
-class Genome:
-    def __init__(self, order: Order, read: Read) -> None:
-        self._rules = folders.Rules(order.genome_files, order.genome_bytes, 2**63, plain=True)
-        self._known = folders.restore(_GENOME, archive.unpack(read))
+class PlainFolder:
+    """/genome or /job: plain files, which the platform parses."""
+
+    def __init__(self, stream: int, max_files: int, max_bytes: int, read: Read) -> None:
+        self._stream, self._root = stream, _ROOTS[stream]
+        self._rules = folders.Rules(max_files, max_bytes, 2**63, plain=True)
+        self._known = folders.restore(self._root, archive.unpack(read))
         self._checkpointed: int | None = None
 
     def export(self, *, last: bool) -> Iterator[bytes]:
         """Frames of an archive. If the harness changes a file meanwhile, it is not committed."""
         dropped = Dropped()
         try:
-            listing = folders.survey(_GENOME, self._rules, dropped, self._known, repair=last)
+            listing = folders.survey(self._root, self._rules, dropped, self._known, repair=last)
             fingerprint = folders.fingerprint(listing)
             if not last and fingerprint == self._checkpointed:
                 return
             notes = (archive.whole(at, archive.NOTE, why.encode()) for at, why in dropped.notes())
-            yield wire.frame(Kind.BEGIN)
-            records = chain(folders.records(_GENOME, listing), notes)
+            yield wire.frame(Kind.BEGIN, self._stream)
+            records = chain(folders.records(self._root, listing), notes)
             yield from _frames(Kind.GENOME, archive.pack(records))
         except OSError:
             return
         self._checkpointed = fingerprint
-        yield wire.frame(Kind.COMMIT)
+        yield wire.frame(Kind.COMMIT, self._stream)
 
 
-class Scratch:
-    def __init__(self, order: Order, read: Read) -> None:
-        archive_bytes = order.scratch_bytes + wire.SCRATCH_SLACK_BYTES - archive.RECORD.size
-        self._rules = folders.Rules(_SCRATCH_ENTRIES, order.scratch_bytes, archive_bytes, False)
+class StoredFolder:
+    """/scratch or /deps: anything goes, as the platform stores the archive unread."""
+
+    def __init__(self, root: bytes, max_bytes: int, saved_bytes: int, read: Read) -> None:
+        archive_bytes = max_bytes + wire.SCRATCH_SLACK_BYTES - archive.RECORD.size
+        self._root = root
+        self._rules = folders.Rules(_SCRATCH_ENTRIES, max_bytes, archive_bytes, plain=False)
         self._dropped = Dropped()
         self._known: set[bytes] = set()
         self._restored: int | None = folders.fingerprint({})
-        if order.saved_scratch_bytes:
-            self._restore(read, order.saved_scratch_bytes)
+        if saved_bytes:
+            self._restore(read, saved_bytes)
 
     def _restore(self, read: Read, left: int) -> None:
         def read_saved(size: int) -> bytes:
@@ -57,8 +63,8 @@ class Scratch:
             return data
 
         try:
-            self._known = folders.restore(_SCRATCH, archive.unpack(read_saved))
-            listing = folders.survey(_SCRATCH, self._rules, Dropped(), repair=True)
+            self._known = folders.restore(self._root, archive.unpack(read_saved))
+            listing = folders.survey(self._root, self._rules, Dropped(), repair=True)
             self._restored = folders.fingerprint(listing)
         except (OSError, ValueError, archive.BrokenArchive) as error:
             # As after the owner lowers the cap. The episode still runs, with what did fit.
@@ -69,13 +75,21 @@ class Scratch:
 
     def export(self) -> Iterator[bytes]:
         """Frames of an archive, or none when nothing has changed."""
-        listing = folders.survey(_SCRATCH, self._rules, self._dropped, self._known, repair=True)
+        listing = folders.survey(self._root, self._rules, self._dropped, self._known, repair=True)
         if folders.fingerprint(listing) != self._restored:
-            yield from _frames(Kind.SCRATCH, archive.pack(folders.records(_SCRATCH, listing)))
+            yield from _frames(Kind.SCRATCH, archive.pack(folders.records(self._root, listing)))
 
     def notes(self) -> list[bytes]:
         notes = self._dropped.notes()[:_SCRATCH_NOTES]
-        return [os.path.join(_SCRATCH, at) + b": " + why.encode()[:300] for at, why in notes]
+        return [os.path.join(self._root, at) + b": " + why.encode()[:300] for at, why in notes]
+
+
+def restore_read_only(root: bytes, read: Read) -> None:
+    """The copy is this sandbox's own, so the modes only keep honest programs from writing."""
+    records = (record._replace(mode=record.mode & ~0o222) for record in archive.unpack(read))
+    folders.restore(root, records)
+    for folder, _, _ in os.walk(root):
+        os.chmod(folder, 0o555)
 
 
 def _frames(kind: Kind, chunks: Iterator[bytes]) -> Iterator[bytes]:

@@ -1,4 +1,4 @@
-"""Offers the platform's services on loopback ports, and carries each connection over the link."""
+"""Carries connections over the link: from loopback ports to the platform's services, and back."""
 
 import socket
 from functools import partial
@@ -14,7 +14,7 @@ class Relay:
     def __init__(self, loop: Loop, services: list[str]) -> None:
         self._loop = loop
         self._connections: dict[int, _Connection] = {}
-        self._last_stream = 0
+        self._last_stream = self._outbound = 0
         self._listeners = {
             service: socket.create_server(("127.0.0.1", PORTS[service]), backlog=1024)
             for service in services
@@ -27,7 +27,7 @@ class Relay:
     def _listen(self) -> None:
         """Past the limit, new connections wait in the backlog."""
         for service, listener in self._listeners.items():
-            if len(self._connections) < wire.MAX_CONNECTIONS:
+            if self._outbound < wire.MAX_CONNECTIONS:
                 self._loop.readers[listener.fileno()] = partial(self._accept, service)
             else:
                 self._loop.readers.pop(listener.fileno(), None)
@@ -39,15 +39,29 @@ class Relay:
             return
         stream = self._last_stream = self._last_stream + 1
         self._connections[stream] = _Connection(self._loop, stream, peer, self)
+        self._outbound += 1
         self._loop.send(Kind.OPEN, stream, service.encode())
         self._listen()
 
+    def _dial(self, stream: int, port: int) -> None:
+        try:
+            peer = socket.socket()
+        except OSError:
+            self._loop.send(Kind.CLOSE, stream)
+            return
+        peer.setblocking(False)
+        peer.connect_ex(("127.0.0.1", port))  # a refusal shows at the first read
+        self._connections[stream] = _Connection(self._loop, stream, peer, self)
+
     def forget(self, stream: int) -> None:
         del self._connections[stream]
+        self._outbound -= stream < wire.FIRST_INBOUND
         self._listen()
 
     def _on_frame(self, kind: int, stream: int, payload: bytes) -> None:
-        if connection := self._connections.get(stream):
+        if kind == Kind.OPEN:
+            self._dial(stream, wire.COUNT.unpack(payload)[0])
+        elif connection := self._connections.get(stream):
             connection.on_frame(kind, payload)
 
 

@@ -1,7 +1,7 @@
 """The link's format, shared by both ends.
 
 Down the link go, unframed, the bootloader's modules, an `Order`, the genome's archive, the job's
-archive and the saved /scratch. All else, in both directions, is frames.
+archive, the saved /scratch and the saved /deps. All else, in both directions, is frames.
 """
 
 import marshal
@@ -13,10 +13,13 @@ MARSHAL_VERSION = 4  # which every Python 3 since 3.4 reads
 HEADER = struct.Struct(">BII")  # kind, stream, payload size
 MAX_PAYLOAD = 64 * 1024
 WINDOW = 256 * 1024  # bytes of one connection that may be in flight, each way
-MAX_CONNECTIONS = 64
+MAX_CONNECTIONS = 64  # each way
+FIRST_INBOUND = 1 << 31  # the platform numbers its own connections from here
 COUNT = struct.Struct(">I")
 ENDING = struct.Struct(">BBI")  # Result, exit code, stub calls; notes follow, split by NUL
 STDOUT, STDERR = 1, 2
+GENOME, JOB = 0, 1  # the stream of an archive's frames
+OUTPUT_PERIOD_SECONDS = 60  # live output gets its allowance afresh so often
 OUTPUT_SLACK_BYTES = 256  # room for the line that marks a cut
 SCRATCH_SLACK_BYTES = 16 * 1024 * 1024  # room for names in the archive of a full /scratch
 EXPORT_SECONDS = 30  # how long the bootloader may go on exporting after the wall clock
@@ -27,15 +30,15 @@ class Kind(IntEnum):
     READY = 2  # confined, and waiting for an order
     STARTED = 3  # sent before any of the agent's code runs
     OUTPUT = 4
-    OPEN = 5  # a new connection to the service named
+    OPEN = 5  # a new connection: upwards to the service named, downwards to a port
     DATA = 6
     CREDIT = 7  # so many bytes were delivered, and as many more may be sent
     EOF = 8  # the harness will send no more on this connection
     CLOSE = 9
-    BEGIN = 10  # a genome's archive starts; an unfinished one is forgotten
+    BEGIN = 10  # an archive of /genome or /job starts; an unfinished one is forgotten
     GENOME = 11
     COMMIT = 12  # the archive is whole
-    SCRATCH = 13
+    SCRATCH = 13  # part of the archive of /scratch, or of /deps after an installation
     DONE = 14
 
 
@@ -49,6 +52,8 @@ class Order(NamedTuple):
     """What to run. It travels only downwards, so marshal never reads an agent's bytes."""
 
     command: str
+    workdir: str
+    stdin: bytes
     wake_json: str
     wall_clock_seconds: float
     env: dict[str, str]
@@ -57,12 +62,20 @@ class Order(NamedTuple):
     ca_pem: bytes | None
     selftest: bool
     export: bool
+    export_job: bool
     checkpoint_seconds: float
     genome_bytes: int
     genome_files: int
+    job_bytes: int
+    job_files: int
     output_bytes: int
+    live_output: bool
     scratch_bytes: int  # the cap; 0 when this run has no /scratch
     saved_scratch_bytes: int  # the size of the archive that follows
+    dependencies_bytes: int  # likewise for /deps
+    saved_dependencies_bytes: int
+    installs: bool  # the command fills /deps
+    sends_stored: bool  # send up /scratch, or /deps after an installation
     # Stand-ins for cgroups, set only when limits are watched.
     watched_memory_bytes: int | None
     watched_processes: int | None

@@ -12,7 +12,7 @@ RUN set -eu; \
     missing=""; \
     for tool in git curl; do command -v "$tool" >/dev/null || missing="$missing $tool"; done; \
     python3 -m pip --version >/dev/null 2>&1 || missing="$missing python3-pip"; \
-    if [ "$BROWSER" = 1 ]; then missing="$missing chromium fonts-dejavu-core libnss3-tools"; fi; \
+    if [ "$BROWSER" = 1 ]; then missing="$missing chromium fonts-dejavu-core"; fi; \
     if [ -n "$missing" ]; then \
         apt-get update; \
         apt-get install --yes --no-install-recommends ca-certificates $missing; \

@@ -1,33 +1,41 @@
 """Runs an agent's code, and stops it."""
 
 import asyncio
+import secrets
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from weakref import WeakValueDictionary
 
 from sqlalchemy import Connection
 
 from lamarck.agents import records
 from lamarck.runs.sandboxes import CurrentSandboxes
 from lamarck.sandbox.sandboxes import Sandboxes
-from lamarck.sandbox.spec import Ending, Launch, Locator, Outcome, Service
+from lamarck.sandbox.spec import Dependencies, Ending, Launch, Locator, Outcome, Service
 from lamarck_charon import registry
 from lamarck_gateway import permits
 from lamarck_gateway.permits import Endpoint
 from lamarck_gateway.stop import StopMarker
 from lamarck_ledger.db import Database, now
-from lamarck_ledger.errors import Conflict
+from lamarck_ledger.errors import Conflict, LamarckError
+from lamarck_ledger.money.accounts import TREASURY
 
 SANDBOX = "sandbox"
 SCRATCH = "scratch"
 _POLL_SECONDS = 0.05
 # Starting the sandbox and installing packages come before the harness's own clock.
 _PERMIT_GRACE_SECONDS = 900
+_INSTALL_SECONDS = 900
 
 
 class Stopped(Conflict):
     def __init__(self) -> None:
         super().__init__("The colony is stopped. `lamarck start` releases it.")
+
+
+class InstallFailed(LamarckError):
+    """Dependencies could not be installed. That is no agent's fault."""
 
 
 @dataclass(frozen=True)
@@ -63,6 +71,7 @@ class Runs:
         self._services = services
         self._ca_pem = ca_pem
         self._running: dict[str, _Running] = {}
+        self._installing: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._closing = False
 
     def require_started(self) -> None:
@@ -80,6 +89,8 @@ class Runs:
         `agent` is None for code that belongs to no agent yet, such as an unborn child's.
         """
         self.require_started()
+        if launch.dependencies and not launch.installs:
+            await self.install(launch.dependencies)
         sandboxes = await self._sandboxes.get()
         running = self._running[launch.run] = _Running(agent)
         try:
@@ -96,6 +107,30 @@ class Runs:
         finally:
             del self._running[launch.run]
             running.ended.set()
+
+    async def install(self, recipe: Dependencies) -> None:
+        """Unless that has been done. The command reaches the egress proxy and nothing else."""
+        store = (await self._sandboxes.get()).dependencies
+        async with self._installing.setdefault(store.key(recipe), asyncio.Lock()):
+            if store.has(recipe):
+                return
+            launch = Launch(
+                *(f"install-{secrets.token_hex(6)}", recipe.command, {}, {}, _INSTALL_SECONDS),
+                job_files=recipe.files,
+                workdir="/job",
+                dependencies=recipe,
+                installs=True,
+            )
+            terms = Terms(TREASURY, 0, frozenset({Endpoint.EGRESS}), label="install")
+            outcome = await self.run(launch, None, terms)
+        if outcome.exit_code != 0 or outcome.dropped:
+            self.require_started()
+            said = (outcome.errors or outcome.output).strip()[-1500:]
+            raise InstallFailed(
+                f"The dependencies could not be installed: {outcome.detail or outcome.dropped[0]}. "
+                f"Their hosts must be in egress.allow, and they must fit in half of "
+                f"sandbox.memory_mb.\n{said}".strip()
+            )
 
     async def stop_agent(self, agent: str) -> None:
         """Returns once none of its sandboxes runs. Change its status first, or more may start."""
@@ -144,7 +179,7 @@ def _begin(
     conn: Connection, launch: Launch, name: str | None, terms: Terms | None
 ) -> tuple[int, str | None]:
     agent = records.get_active(conn, name) if name else None
-    if launch.scratch:
+    if launch.scratch and launch.keep_scratch:
         registry.register(
             conn, kind=SCRATCH, ref=launch.scratch, agent=launch.scratch, name="/scratch"
         )

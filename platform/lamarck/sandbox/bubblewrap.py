@@ -44,6 +44,7 @@ class Bubblewrap:
         self, settings: SandboxSettings, colony_id: str, state_dir: Path, groups: Cgroups | None
     ) -> None:
         self.limits_are_hard = groups is not None
+        self.system = host_view.python_name()
         self._settings, self._colony_id, self._groups = settings, colony_id, groups
         self._argv = [*_drop_root(), _program("bwrap", "bubblewrap"), *_ISOLATION]
         self._argv += ["--proc", "/proc", "--dev", "/dev"]

@@ -1,12 +1,15 @@
-"""The platform's end of the connections that a sandbox makes over its link."""
+"""The platform's end of the connections that cross a sandbox's link."""
 
 import asyncio
 import contextlib
-from collections.abc import Mapping
+import itertools
+import socket
+from collections.abc import Awaitable, Callable, Mapping
+from functools import partial
 
 import structlog
 
-from lamarck.sandbox.spec import Locator, Service
+from lamarck.sandbox.spec import Locator, Service, Streams
 from lamarck_boot import wire
 from lamarck_boot.wire import Kind
 
@@ -25,6 +28,10 @@ class Connections:
         self._services = {service.encode(): locate for service, locate in services.items()}
         self._open: dict[int, _Connection] = {}
         self._tasks: set[asyncio.Task[None]] = set()
+        self._outbound = 0
+        self._inbound_slots = asyncio.Semaphore(wire.MAX_CONNECTIONS)
+        self._inbound_numbers = itertools.count()
+        self._closed = False
 
     def on_frame(self, kind: int, stream: int, payload: bytes) -> None:
         if kind != Kind.OPEN:
@@ -33,21 +40,43 @@ class Connections:
             return
         if payload not in self._services:
             raise BrokenLink("it asked for a service that it was not given")
-        if stream in self._open or len(self._open) >= wire.MAX_CONNECTIONS:
+        taken = stream in self._open or stream >= wire.FIRST_INBOUND
+        if taken or self._outbound >= wire.MAX_CONNECTIONS:
             raise BrokenLink("it opened too many connections")
-        connection = self._open[stream] = _Connection(self._link, stream)
-        task = asyncio.create_task(self._serve(stream, connection, self._services[payload]))
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
+        self._outbound += 1
+        self._start(stream, partial(_reach, self._services[payload]))
+
+    async def dial(self, port: int) -> Streams:
+        """Connect to a port in the sandbox. Past the limit, wait for another connection to end."""
+        near, far = socket.socketpair()
+        with contextlib.ExitStack() as undo:
+            for end in (near, far):
+                undo.enter_context(end)
+            await self._inbound_slots.acquire()
+            if self._closed:
+                self._inbound_slots.release()
+                raise ConnectionRefusedError("the run is over")
+            undo.pop_all()
+        stream = wire.FIRST_INBOUND + next(self._inbound_numbers) % wire.FIRST_INBOUND
+        self._link.write(wire.frame(Kind.OPEN, stream, wire.COUNT.pack(port)))
+        self._start(stream, partial(asyncio.open_connection, sock=far))
+        return await asyncio.open_connection(sock=near)
 
     def close(self) -> None:
         """Cut every connection, and allow no more."""
+        self._closed = True
         self._services = dict.fromkeys(self._services, _nowhere)
         for connection in self._open.values():
             connection.finished.set()
 
-    async def _serve(self, stream: int, connection: "_Connection", locate: Locator) -> None:
-        carrying = asyncio.create_task(connection.carry(locate))
+    def _start(self, stream: int, reach: "_Reach") -> None:
+        connection = self._open[stream] = _Connection(self._link, stream)
+        task = asyncio.create_task(self._serve(stream, connection, reach))
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+
+    async def _serve(self, stream: int, connection: "_Connection", reach: "_Reach") -> None:
+        carrying = asyncio.create_task(connection.carry(reach))
         try:
             await connection.finished.wait()
         finally:
@@ -55,8 +84,20 @@ class Connections:
         # The slot stays taken while the sandbox is not reading, which bounds what waits for it.
         with contextlib.suppress(OSError):
             await _send(self._link, b"")
-            del self._open[stream]
+        del self._open[stream]
+        if stream < wire.FIRST_INBOUND:
+            self._outbound -= 1
+        else:
+            self._inbound_slots.release()
+        with contextlib.suppress(OSError):
             await _send(self._link, wire.frame(Kind.CLOSE, stream))
+
+
+type _Reach = Callable[[], Awaitable[Streams]]
+
+
+async def _reach(locate: Locator) -> Streams:
+    return await asyncio.open_connection(*await locate())
 
 
 async def _nowhere() -> tuple[str, int]:
@@ -98,9 +139,9 @@ class _Connection:
         else:
             raise BrokenLink("it sent a malformed credit")
 
-    async def carry(self, locate: Locator) -> None:
+    async def carry(self, reach: _Reach) -> None:
         try:
-            reader, writer = await asyncio.open_connection(*await locate())
+            reader, writer = await reach()
             upward = asyncio.create_task(self._carry_up(writer))
             try:
                 await self._carry_down(reader)

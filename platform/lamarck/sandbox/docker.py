@@ -33,7 +33,7 @@ class Docker:
         self._settings, self._colony_id = settings, colony_id
         cores = _check_engine(settings)
         chosen = image.resolve(settings, may_download=may_download)
-        self._image = chosen.id
+        self._image = self.system = chosen.id
         self._options = [
             *_ISOLATION,
             f"--label={labels.DOCKER_LABEL}={colony_id}",

@@ -34,6 +34,7 @@ class Sandbox(Protocol):
 class Driver(Protocol):
     name: str
     limits_are_hard: bool
+    system: str  # differs when what was installed for one sandbox may not suit another
 
     async def start(self, name: str) -> Sandbox: ...
 
@@ -54,7 +55,8 @@ def writable_folders(settings: SandboxSettings) -> dict[str, int]:
     megabytes = {
         # The platform adds to a genome between episodes, and that must still fit.
         "/genome": 2 * settings.genome_mb,
-        "/job": settings.genome_mb,
+        "/job": settings.job_mb,
+        "/deps": settings.dependencies_mb,
         "/tmp": settings.tmp_mb,
         "/dev/shm": min(settings.tmp_mb, _SHARED_MEMORY_MB),
         "/scratch": settings.scratch_cap_mb,

@@ -52,6 +52,10 @@ def arguments(state_dir: Path) -> list[str]:
     return [*map(str, binds), *links, *_masks(shown, state_dir)]
 
 
+def python_name() -> str:
+    return (_system_python() or Path(f"python3.{sys.version_info.minor}")).name
+
+
 def _masks(shown: dict[Path, Path], state_dir: Path) -> Iterator[str]:
     """Cover the colony, the owner's home and the owner's private files, where they would show."""
     private = {state_dir.resolve(), state_dir.absolute().parent.resolve(), Path.home().resolve()}

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from lamarck.sandbox.text import one_line
 from lamarck_boot import archive
-from lamarck_boot.dropped import MAX_NOTES, Dropped
+from lamarck_boot.dropped import FOR_ROOM, MAX_NOTES, Dropped
 from lamarck_boot.folders import MAX_PATH_BYTES
 from lamarck_boot.tree import File, Tree
 
@@ -22,6 +22,10 @@ _GIT = re.compile(r"(\.git|git~\d)[. ]*(:.*)?")
 class Intake(NamedTuple):
     genome: Tree
     dropped: tuple[str, ...]
+
+    def lacked_room(self) -> bool:
+        reasons = (note.rpartition(": ")[2] for note in self.dropped)
+        return any(words in reason for reason in reasons for words in FOR_ROOM)
 
 
 def max_archive_bytes(max_bytes: int, max_files: int) -> int:

@@ -4,13 +4,14 @@ import asyncio
 import functools
 import json
 import marshal
+import time
 from pathlib import Path
 from typing import NamedTuple
 
 import lamarck_boot
 from lamarck.sandbox import intake
 from lamarck.sandbox.connections import BrokenLink, Connections
-from lamarck.sandbox.scratch import Loan
+from lamarck.sandbox.scratch import Loans
 from lamarck.sandbox.settings import MEGABYTE, SandboxSettings
 from lamarck.sandbox.spec import Launch
 from lamarck.sandbox.text import one_line
@@ -19,6 +20,7 @@ from lamarck_boot.wire import Kind, Order, Result
 
 _CONNECTION_KINDS = (Kind.OPEN, Kind.DATA, Kind.CREDIT, Kind.EOF, Kind.CLOSE)
 _FRAMES_PER_TURN = 32  # a flood must leave the event loop to everyone else
+_JOB_FILES = 100_000
 _MAX_NOTES, _MAX_NOTE_BYTES = 50, 1600
 
 
@@ -59,9 +61,12 @@ async def boot(reader: asyncio.StreamReader, writer: asyncio.StreamWriter, code:
     return bytes(compiled) or code
 
 
-def order_for(launch: Launch, settings: SandboxSettings, loan: Loan | None, hard: bool) -> Order:
+def order_for(launch: Launch, settings: SandboxSettings, loans: Loans, hard: bool) -> Order:
+    scratch, dependencies = loans
     return Order(
         command=str(launch.command),
+        workdir=launch.workdir,
+        stdin=bytes(launch.stdin),
         wake_json=json.dumps(dict(launch.wake)),
         wall_clock_seconds=float(launch.wall_clock_seconds),
         env={str(name): str(value) for name, value in launch.env.items()},
@@ -70,12 +75,22 @@ def order_for(launch: Launch, settings: SandboxSettings, loan: Loan | None, hard
         ca_pem=launch.ca_pem,
         selftest=launch.selftest,
         export=launch.export,
+        export_job=launch.export_job,
         checkpoint_seconds=settings.checkpoint_seconds,
         genome_bytes=settings.genome_mb * MEGABYTE,
         genome_files=settings.genome_files,
-        output_bytes=settings.output_kb * 1024,
-        scratch_bytes=settings.scratch_cap_mb * MEGABYTE if loan else 0,
-        saved_scratch_bytes=loan.saved_bytes if loan else 0,
+        job_bytes=settings.job_mb * MEGABYTE,
+        job_files=_JOB_FILES,
+        output_bytes=(launch.output_kb or settings.output_kb) * 1024,
+        live_output=launch.on_output is not None,
+        scratch_bytes=settings.scratch_cap_mb * MEGABYTE if scratch else 0,
+        saved_scratch_bytes=scratch.saved_bytes if scratch else 0,
+        dependencies_bytes=settings.dependencies_mb * MEGABYTE if dependencies else 0,
+        saved_dependencies_bytes=(
+            dependencies.saved_bytes if dependencies and not launch.installs else 0
+        ),
+        installs=launch.installs,
+        sends_stored=launch.keep_scratch and not launch.selftest,
         watched_memory_bytes=None if hard else settings.memory_mb * MEGABYTE,
         watched_processes=None if hard else settings.processes,
     )
@@ -90,16 +105,25 @@ class Link:
         writer: asyncio.StreamWriter,
         launch: Launch,
         order: Order,
-        loan: Loan | None,
+        loans: Loans,
     ) -> None:
         self._reader, self._writer = reader, writer
-        self._launch, self._order, self._loan = launch, order, loan
+        self._launch, self._order, self._loans = launch, order, loans
         self.connections = Connections(writer, launch.services)
         self.started_at: float | None = None  # on the event loop's clock
         self.output = {wire.STDOUT: bytearray(), wire.STDERR: bytearray()}
-        self.intake: intake.Intake | None = None
+        self.intakes: dict[int, intake.Intake] = {}
+        # The most bytes and files of each folder that may come back.
+        self._limits = (
+            {wire.GENOME: (order.genome_bytes, order.genome_files)} if order.export else {}
+        )
+        if order.export_job:
+            self._limits[wire.JOB] = order.job_bytes, order.job_files
+        self._began = time.monotonic()
+        self._live_bytes = dict.fromkeys(self.output, 0)
+        self._unpacking: int | None = None
         self._archive = bytearray()
-        self._archives_left = order.wall_clock_seconds / order.checkpoint_seconds + 2
+        self._archives_left = order.wall_clock_seconds / order.checkpoint_seconds + 3
 
     async def converse(self) -> Report:
         """Raises BrokenLink, or OSError or EOFError when the link is cut."""
@@ -118,42 +142,60 @@ class Link:
     async def _send_order(self) -> None:
         trees = (self._launch.genome, self._launch.job_files)
         self._writer.write(b"".join([self._order.encode(), *map(archive.pack_tree, trees)]))
-        if self._loan:
-            self._loan.saved.seek(0)
-        while self._loan and (chunk := self._loan.saved.read(wire.WINDOW)):
-            await self._writer.drain()
-            self._writer.write(chunk)
-            await asyncio.sleep(0)
+        for loan in filter(None, () if self._order.installs else self._loans):
+            loan.saved.seek(0)
+            while chunk := loan.saved.read(wire.WINDOW):
+                await self._writer.drain()
+                self._writer.write(chunk)
+                await asyncio.sleep(0)
 
     async def _on_frame(self, kind: int, stream: int, payload: bytes) -> None:
         order = self._order
+        loan = self._loans.dependencies if order.installs else self._loans.scratch
         if kind in _CONNECTION_KINDS:
             self.connections.on_frame(kind, stream, payload)
         elif kind == Kind.STARTED and self.started_at is None:
             self.started_at = asyncio.get_running_loop().time()
+            if self._launch.inlet:
+                self._launch.inlet.dial = self.connections.dial
         elif kind == Kind.OUTPUT and stream in self.output:
-            _append(self.output[stream], payload, order.output_bytes + wire.OUTPUT_SLACK_BYTES)
-        elif kind == Kind.BEGIN and order.export:
+            self._on_output(stream, payload)
+        elif kind == Kind.BEGIN and stream in self._limits:
+            self._unpacking = stream
             self._archive.clear()
-        elif kind == Kind.GENOME and order.export:
-            limit_bytes = intake.max_archive_bytes(order.genome_bytes, order.genome_files)
+        elif kind == Kind.GENOME and self._unpacking is not None:
+            limit_bytes = intake.max_archive_bytes(*self._limits[self._unpacking])
             _append(self._archive, payload, limit_bytes)
-        elif kind == Kind.COMMIT and order.export and self._archives_left >= 1:
-            await self._commit_genome()
-        elif kind == Kind.SCRATCH and self._loan and not order.selftest:
-            room_bytes = order.scratch_bytes + wire.SCRATCH_SLACK_BYTES - self._loan.received_bytes
-            if len(payload) > room_bytes:
-                raise BrokenLink("it sent more than /scratch can hold")
-            self._loan.receive(payload)
+        elif kind == Kind.COMMIT and stream == self._unpacking and self._archives_left >= 1:
+            await self._commit(stream)
+        elif kind == Kind.SCRATCH and loan and order.sends_stored:
+            cap_bytes = order.dependencies_bytes if order.installs else order.scratch_bytes
+            if loan.received_bytes + len(payload) > cap_bytes + wire.SCRATCH_SLACK_BYTES:
+                raise BrokenLink("it sent more than its folder can hold")
+            loan.receive(payload)
         else:
             raise BrokenLink("it sent a frame that has no place here")
 
-    async def _commit_genome(self) -> None:
+    def _on_output(self, stream: int, payload: bytes) -> None:
+        kept, limit_bytes = self.output[stream], self._order.output_bytes + wire.OUTPUT_SLACK_BYTES
+        if self._launch.on_output is None:
+            _append(kept, payload, limit_bytes)
+            return
+        periods = 1 + (time.monotonic() - self._began) / wire.OUTPUT_PERIOD_SECONDS
+        self._live_bytes[stream] += len(payload)
+        if self._live_bytes[stream] > periods * limit_bytes:
+            raise BrokenLink("it sent more than its limits allow")
+        kept += payload
+        del kept[:-limit_bytes]
+        self._launch.on_output(stream, payload)
+
+    async def _commit(self, stream: int) -> None:
         self._archives_left -= 1
         data, self._archive = bytes(self._archive), bytearray()
-        limits = self._order.genome_bytes, self._order.genome_files
         try:
-            self.intake = await asyncio.to_thread(intake.admit, data, *limits)
+            self.intakes[stream] = await asyncio.to_thread(
+                intake.admit, data, *self._limits[stream]
+            )
         except archive.BrokenArchive as error:
             raise BrokenLink(str(error)) from error
 

@@ -10,9 +10,10 @@ import structlog
 
 from lamarck.sandbox import halt
 from lamarck.sandbox.choice import choose
+from lamarck.sandbox.dependencies import DependencyStore
 from lamarck.sandbox.pool import Pool
 from lamarck.sandbox.roster import Roster
-from lamarck.sandbox.scratch import ScratchStore
+from lamarck.sandbox.scratch import Loans, ScratchStore
 from lamarck.sandbox.session import Session
 from lamarck.sandbox.settings import SandboxSettings
 from lamarck.sandbox.spec import Ending, Launch, NoSandbox, Outcome
@@ -52,6 +53,7 @@ class Sandboxes:
         self._settings, self._colony_id, self._state_dir = settings, colony_id, state_dir
         self._pool, self._clock = pool, clock
         self._roster, self._scratch = Roster(state_dir), ScratchStore(state_dir)
+        self.dependencies = DependencyStore(state_dir, pool.driver.system)
         self._sessions: set[Session] = set()
         self._closed = False
 
@@ -62,13 +64,22 @@ class Sandboxes:
         if self._closed:
             return Outcome(Ending.KILLED, detail="the platform is shutting down")
         with contextlib.ExitStack() as stack:
-            loan = None
+            scratch = dependencies = None
             if launch.scratch is not None and self._settings.scratch_cap_mb:
-                loan = stack.enter_context(self._scratch.lend(launch.scratch))
-            session = Session(launch, self._settings, self._pool, self._roster, loan, self._clock)
+                scratch = stack.enter_context(self._scratch.lend(launch.scratch))
+            if launch.dependencies:
+                if not launch.installs and not self.dependencies.has(launch.dependencies):
+                    return Outcome(Ending.LOST, detail="its dependencies are not installed")
+                dependencies = self.dependencies.lend(launch.dependencies)
+                stack.callback(dependencies.close)
+            loans = Loans(scratch, dependencies)
+            session = Session(launch, self._settings, self._pool, self._roster, loans, self._clock)
             self._sessions.add(session)
             stack.callback(self._sessions.discard, session)
-            return await session.outcome()
+            outcome = await session.outcome()
+            if dependencies and launch.installs and outcome.exit_code == 0 and not outcome.dropped:
+                await self.dependencies.keep(dependencies)
+            return outcome
 
     async def running(self) -> set[str]:
         """The runs that have a sandbox, an earlier process's among them."""
@@ -88,6 +99,7 @@ class Sandboxes:
         await self._end_own()
         await self._remove(await self._pool.driver.names() | self._roster.runs().keys())
         self._scratch.remove_drafts()
+        self.dependencies.remove_drafts()
         # An earlier process may have used another driver.
         if self.driver_name == "docker" or self._roster.uses_docker():
             try:

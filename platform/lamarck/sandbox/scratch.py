@@ -12,11 +12,11 @@ import os
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from lamarck_boot import archive
 
-_DRAFT = ".draft"
+DRAFT = ".draft"
 
 
 class ScratchStore:
@@ -31,11 +31,11 @@ class ScratchStore:
         path = self._path(agent)
         for loan in self._loans:
             loan.revoked |= loan.path == path  # or a run still going would bring it back
-        for file in (path, *self._folder.glob(f"{path.name}*{_DRAFT}")):
+        for file in (path, *self._folder.glob(f"{path.name}*{DRAFT}")):
             file.unlink(missing_ok=True)
 
     def remove_drafts(self) -> None:
-        for draft in self._folder.glob(f"*{_DRAFT}"):
+        for draft in self._folder.glob(f"*{DRAFT}"):
             draft.unlink(missing_ok=True)
 
     @contextlib.contextmanager
@@ -53,8 +53,13 @@ class ScratchStore:
         return self._folder / hashlib.sha256(agent.encode()).hexdigest()[:32]
 
 
+class Loans(NamedTuple):
+    scratch: "Loan | None" = None
+    dependencies: "Loan | None" = None
+
+
 class Loan:
-    """One run's use of an agent's /scratch. What was saved stands until `commit`."""
+    """One run's use of a stored folder. What was saved stands until `commit`."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -68,7 +73,7 @@ class Loan:
     def receive(self, data: bytes) -> None:
         if self._draft is None:
             self.path.parent.mkdir(mode=0o700, exist_ok=True)
-            descriptor, name = tempfile.mkstemp(_DRAFT, self.path.name, self.path.parent)
+            descriptor, name = tempfile.mkstemp(DRAFT, self.path.name, self.path.parent)
             self._draft = os.fdopen(descriptor, "wb"), Path(name)
         self.received_bytes += len(data)
         self._draft[0].write(data)

@@ -11,7 +11,7 @@ from lamarck.sandbox.driver import Sandbox
 from lamarck.sandbox.link import Link, Report, order_for
 from lamarck.sandbox.pool import START_SECONDS, Pool
 from lamarck.sandbox.roster import Roster
-from lamarck.sandbox.scratch import Loan
+from lamarck.sandbox.scratch import Loans
 from lamarck.sandbox.settings import SandboxSettings
 from lamarck.sandbox.spec import Ending, Launch, NoSandbox, Outcome
 from lamarck.sandbox.text import one_line, storable
@@ -40,13 +40,13 @@ class Session:
         settings: SandboxSettings,
         pool: Pool,
         roster: Roster,
-        loan: Loan | None,
+        loans: Loans,
         clock: Callable[[], float],
     ) -> None:
         self.run = launch.run
         self._launch, self._pool = launch, pool
-        self._roster, self._loan, self._clock = roster, loan, clock
-        self._order = order_for(launch, settings, loan, pool.driver.limits_are_hard)
+        self._roster, self._loans, self._clock = roster, loans, clock
+        self._order = order_for(launch, settings, loans, pool.driver.limits_are_hard)
         self._halt_before = roster.last_halt()
         self._began = time.monotonic()
         self._last_tick = clock()
@@ -69,7 +69,9 @@ class Session:
         if self._stalled and failed:
             verdict = _Verdict(Ending.LOST, "the host slept, or the server was frozen")
         link, report = self._link, self._report
-        kept = link.intake if link else None
+        kept, job = (link.intakes.get(s) if link else None for s in (wire.GENOME, wire.JOB))
+        dropped = [*(kept.dropped if kept else ()), *(report.notes if report else ())]
+        dropped += [f"/job/{note}" for note in job.dropped] if job else []
         return Outcome(
             ending=verdict.ending,
             exit_code=verdict.exit_code,
@@ -77,7 +79,8 @@ class Session:
             errors=storable(bytes(link.output[wire.STDERR])) if link else "",
             detail=one_line(verdict.detail.encode(), _MAX_DETAIL_BYTES),
             genome=kept.genome if kept else None,
-            dropped=(kept.dropped if kept else ()) + (report.notes if report else ()),
+            job_files=job.genome if job and not job.lacked_room() else None,
+            dropped=tuple(dropped),
             stub_calls=report.stub_calls if report else 0,
             seconds=time.monotonic() - self._began,
         )
@@ -131,7 +134,7 @@ class Session:
                 return _KILLED
             self._roster.assign(sandbox.name, self.run)
             sandbox.begin(self._launch.wall_clock_seconds)
-            link = Link(sandbox.reader, sandbox.writer, self._launch, self._order, self._loan)
+            link = Link(sandbox.reader, sandbox.writer, self._launch, self._order, self._loans)
             self._link = link
             try:
                 self._report = await link.converse()
@@ -148,8 +151,8 @@ class Session:
                 if link.started_at is None:
                     raise _NotStarted(detail) from None
                 return _Verdict(Ending.LOST, detail)
-            if self._loan:
-                await self._loan.commit()
+            if self._loans.scratch:
+                await self._loans.scratch.commit()
             return await self._judge(self._report, sandbox)
         finally:
             if destroying is None:
@@ -159,7 +162,8 @@ class Session:
         if report.result is Result.TIMEOUT:
             return self._timeout()
         if report.result is Result.DOES_NOT_FIT:
-            return _Verdict(Ending.LIMIT, "its files do not fit; raise sandbox.genome_mb")
+            sizes = "sandbox.genome_mb, job_mb, tmp_mb or memory_mb"
+            return _Verdict(Ending.LIMIT, f"its files do not fit; raise {sizes}")
         if report.exit_code == _KILLED_EXIT_CODE and (breach := await sandbox.breach()):
             return _Verdict(Ending.LIMIT, breach)
         detail = f"exited with code {report.exit_code}" if report.exit_code else ""

@@ -23,6 +23,7 @@ class SandboxSettings(Section):
     genome_files: int = Field(
         10_000, ge=100, le=100_000, description="The most files that a genome may bring back."
     )
+    job_mb: int = Field(256, ge=1, le=2048, description="The size of /job.")
     tmp_mb: int = Field(256, ge=1, description="The size of /tmp.")
     scratch_mb: int | None = Field(
         None,
@@ -55,6 +56,10 @@ class SandboxSettings(Section):
     @property
     def scratch_cap_mb(self) -> int:
         return self.memory_mb // 2 if self.scratch_mb is None else self.scratch_mb
+
+    @property
+    def dependencies_mb(self) -> int:
+        return self.memory_mb // 2
 
     @model_validator(mode="after")
     def _fits_together(self) -> Self:

@@ -129,7 +129,7 @@ report(
         "processes": 2,
         "key": False,
         "descriptors": 4,  # the standard three, and the listing's own
-        "writable": ["/dev/shm", "/genome", "/job", "/scratch", "/tmp"],
+        "writable": ["/deps", "/dev/shm", "/genome", "/job", "/scratch", "/tmp"],
     }
 
 
@@ -338,7 +338,9 @@ def fill(folder):
         return round(file.tell() / 2**20)
 report(**{f: fill(f) for f in ("/genome", "/job", "/tmp", "/dev/shm", "/scratch")})
 """
-    async with opened(settings_for(genome_mb=2, tmp_mb=8, scratch_mb=6), state_dir) as sandboxes:
+    async with opened(
+        settings_for(genome_mb=2, job_mb=2, tmp_mb=8, scratch_mb=6), state_dir
+    ) as sandboxes:
         seen = await facts(sandboxes, source, scratch="a")
     assert seen == {"/genome": 4, "/job": 2, "/tmp": 8, "/dev/shm": 8, "/scratch": 6}
 

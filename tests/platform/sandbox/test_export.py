@@ -98,7 +98,7 @@ async def test_a_killed_run_keeps_its_last_checkpoint(state_dir):
 
 def _checkpointed(sandboxes):
     links = [session._link for session in sandboxes._sessions]
-    return any(link and link.intake and "work" in link.intake.genome for link in links)
+    return any(link and link.intakes and "work" in link.intakes[0].genome for link in links)
 
 
 async def test_checkpoints_of_a_genome_in_motion_do_no_harm(state_dir):

@@ -40,6 +40,12 @@ async def test_a_timeout_saves_it_and_a_selftest_does_not(any_sandboxes):
         assert (outcome.output, outcome.exit_code) == ("kept\n", 0)
 
 
+async def test_a_borrowed_one_is_left_as_it_was(any_sandboxes):
+    await any_sandboxes.run(shell("echo kept >/scratch/f", scratch="ada"))
+    spoil = shell("cat /scratch/f; echo spoilt >/scratch/f", scratch="ada", keep_scratch=False)
+    assert [(await any_sandboxes.run(spoil)).output for _ in range(2)] == ["kept\n"] * 2
+
+
 async def test_the_cap_holds_across_episodes_and_on_the_hosts_disk(state_dir):
     grow = "head -c 3000000 /dev/urandom >/scratch/$N"
     async with opened(sandbox_settings("bubblewrap", scratch_mb=4), state_dir) as sandboxes:
