@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from lamarck_gateway.egress import audit, hygiene, leaks
@@ -43,9 +43,11 @@ class Checkpoint:
 
     async def judge(self, permit: Permit, question: Question, body: bytes) -> Proceed | Passed:
         """Raises Refused."""
-        if permit.sealed:
-            raise Refused(Reason.NO_PERMIT, "A sealed run has no network.")
         rules = await self._rules()
+        if permit.sealed:
+            # It is refused as any run would be with nothing allowed, so it cannot tell that it is.
+            closed = rules.settings.model_copy(update={"allow": (), "lineages": {}})
+            rules = replace(rules, settings=closed)
         settings = rules.settings
         if self.quotas.usage(permit).connections > settings.max_connections_per_run:
             raise Refused(

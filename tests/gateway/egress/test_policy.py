@@ -183,6 +183,13 @@ async def test_only_a_live_open_permit_for_egress_passes(egress, any_site):
     assert (await egress.fetch(any_site.url)).status_code == 200
 
 
+async def test_a_sealed_run_is_refused_in_the_words_that_any_run_gets(egress, any_site):
+    sealed = await egress.fetch(any_site.url, token=egress.issue(sealed=True).token)
+    egress.settings = egress.settings.model_copy(update={"allow": ()})
+    ordinary = await egress.fetch(any_site.url)
+    assert (sealed.status_code, sealed.text) == (403, ordinary.text)
+
+
 @pytest.mark.parametrize("error", [LamarckError("line 3 of /owner/file"), KeyError("/owner/file")])
 async def test_a_failure_while_deciding_refuses(egress, any_site, error):
     async def fail():
