@@ -10,6 +10,7 @@ import sqlalchemy as sa
 
 from lamarck_ledger.db import metadata, now
 from lamarck_ledger.errors import Conflict
+from lamarck_ledger.sql import Prepared
 
 MAX_DEPTH = 8
 MAX_PERMITS_PER_RUN = 1000
@@ -39,6 +40,8 @@ class Permit:
     depth: int
     limits: tuple[tuple[str, int], ...]
     """The id and cap of each capped permit from the run's first down to this one."""
+    model: str | None = None
+    """The alias that serves every call, whichever one the harness asks for."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,13 +68,14 @@ permits = sa.Table(
     sa.Column("constitution", sa.Boolean, nullable=False),
     sa.Column("depth", sa.Integer, nullable=False),
     sa.Column("limits", sa.JSON, nullable=False),
+    sa.Column("model", sa.String),
     sa.Column("revoked", sa.Boolean, nullable=False),
 )
 
 _FIELDS = Permit.__slots__
 _LIVE = sa.and_(sa.not_(permits.c.revoked), permits.c.expires_at > sa.bindparam("now"))
 _FIND = sa.select(*permits.c[_FIELDS]).where(permits.c.token_hash == sa.bindparam("hash"), _LIVE)
-_IS_LIVE = sa.select(permits.c.id).where(permits.c.id == sa.bindparam("id"), _LIVE)
+_IS_LIVE = Prepared(sa.select(permits.c.id).where(permits.c.id == sa.bindparam("id"), _LIVE))
 _LIVE_AMONG = sa.select(permits.c.id).where(
     permits.c.id.in_(sa.bindparam("ids", expanding=True)), _LIVE
 )
@@ -90,6 +94,7 @@ def issue(
     sealed: bool = False,
     label: str = "episode",
     constitution: bool = True,
+    model: str | None = None,
 ) -> Issued:
     """Make a run's first permit. `constitution=False` is only for the platform's own calls."""
     permit_id = _new_id()
@@ -108,6 +113,7 @@ def issue(
         constitution=constitution,
         depth=0,
         limits=_limit(permit_id, cap),
+        model=model,
     )
     return _store(conn, permit)
 
@@ -146,7 +152,7 @@ def find(conn: sa.Connection, token: str) -> Permit | None:
 
 
 def is_live(conn: sa.Connection, permit_id: str) -> bool:
-    return conn.execute(_IS_LIVE, {"id": permit_id, "now": now(conn)}).first() is not None
+    return _IS_LIVE.first(conn, {"id": permit_id, "now": now(conn)}) is not None
 
 
 def live_among(conn: sa.Connection, permit_ids: Collection[str]) -> set[str]:

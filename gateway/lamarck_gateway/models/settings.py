@@ -128,6 +128,12 @@ class GatewaySettings(Section):
     min_output_tokens: int = Field(
         default=64, gt=0, description="A call that cannot afford this much output is refused."
     )
+    max_transcript_bytes: int = Field(
+        default=512 * 2**20, gt=0, description="The new prompt text that one run may send."
+    )
+    transcript_days: float | None = Field(
+        default=None, gt=0, description="Delete a run's transcript after this long. Unset: keep."
+    )
     extra_betas: tuple[str, ...] = Field(
         default=(),
         description="More anthropic-beta values to pass on. They must not change a bill.",

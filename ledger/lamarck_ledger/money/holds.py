@@ -95,9 +95,11 @@ def hold(
     amount: int,
     minimum: int | None = None,
     lease_seconds: float,
+    patient: bool = False,
 ) -> Hold:
     """Grants the most, from `minimum` up to `amount`, that fits the wallet and every cap.
 
+    A `patient` call is refused, to ask again, rather than given less because of other holds.
     Keys that rise with time keep the journal's index cheap to extend.
     """
     minimum = amount if minimum is None else minimum
@@ -115,6 +117,8 @@ def hold(
     purse = Cap(Scope.WALLET, spender.payer, balance or 0, 0, readings[0].held)
     limits = [*caps.binding(conn, keys, readings, spender.limits, near=amount), purse]
     granted = min(amount, *[limit.left for limit in limits])
+    if patient:
+        minimum = max(minimum, min(amount, *[limit.amount - limit.spent for limit in limits]))
     if granted < minimum:
         raise _refusal(conn, limits, minimum, spender.agent)
 

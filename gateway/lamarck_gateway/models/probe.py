@@ -1,0 +1,82 @@
+"""Asks a model, through the gateway, for more than it is allowed to say."""
+
+import secrets
+from dataclasses import dataclass
+
+import aiohttp
+from sqlalchemy import Connection
+
+from lamarck_gateway import permits
+from lamarck_gateway.models import transcripts
+from lamarck_gateway.models.refusal import Json
+from lamarck_ledger.db import Database, now
+from lamarck_ledger.money import holds
+from lamarck_ledger.money.accounts import TREASURY
+
+CAP_TOKENS = 32
+_QUESTION = "Count from 1 to 100, with commas between the numbers."
+
+
+@dataclass(frozen=True, slots=True)
+class Probe:
+    ok: bool
+    detail: str
+    cost: int
+
+
+async def probe(
+    db: Database, gateway: tuple[str, int], alias: str, *, timeout_seconds: float = 120
+) -> Probe:
+    """Whether the model answers, counts its tokens and honours the cap. The treasury pays."""
+    run = f"probe-{secrets.token_hex(6)}"
+    token = await db.write(_permit, run, alias, timeout_seconds)
+    messages = [{"role": "user", "content": _QUESTION}]
+    problem = None
+    try:
+        async with aiohttp.request(
+            "POST",
+            f"http://{gateway[0]}:{gateway[1]}/v1/chat/completions",
+            json={"model": alias, "max_tokens": CAP_TOKENS, "messages": messages},
+            headers={"authorization": f"Bearer {token}"},
+            timeout=aiohttp.ClientTimeout(total=timeout_seconds),
+        ) as response:
+            if not response.ok:
+                problem = (await response.json())["error"]["message"]
+    except (aiohttp.ClientError, TimeoutError):
+        problem = f"{alias} gave no answer within {timeout_seconds:g} seconds."
+    finally:
+        await db.write(permits.revoke_run, run)
+    cost = await db.read(holds.spent_in_run, run)
+    if problem:
+        return Probe(False, problem, cost)
+    return Probe(*_judge(alias, (await db.read(transcripts.read, run))[-1].data), cost)
+
+
+def _judge(alias: str, reply: Json) -> tuple[bool, str]:
+    if reply["tokens"] is None:
+        return False, f"{alias} answers, but reports no usage: each call will cost its whole hold."
+    output = reply["tokens"]["output"]
+    if output > CAP_TOKENS:
+        return False, (
+            f"{alias} wrote {output:,} tokens under a cap of {CAP_TOKENS}, so no budget can bind "
+            f"it. Try the other value of models.{alias}.cap_field."
+        )
+    if reply["finish"] in ("length", "max_tokens"):
+        return True, f"{alias} answers and honours the output cap."
+    return True, f"{alias} answers. It stopped short of the output cap, so that went untested."
+
+
+def _permit(conn: Connection, run: str, alias: str, seconds: float) -> str:
+    # Pinned, so that no fall-back can answer in the model's place.
+    return permits.issue(
+        conn,
+        run=run,
+        payer=TREASURY,
+        agent=None,
+        lineage=None,
+        cap=None,
+        endpoints=[permits.Endpoint.MODELS],
+        expires_at=now(conn) + seconds,
+        label="probe",
+        model=alias,
+    ).token

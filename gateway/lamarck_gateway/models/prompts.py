@@ -1,0 +1,149 @@
+"""A prompt cut into hashed parts, and an upper bound on its tokens that needs no tokenizer.
+
+A token covers at least one byte, so bytes bound tokens, about four times too high. A prompt that
+extends one already billed is bounded by the provider's own count plus the bytes that are new.
+"""
+
+import hashlib
+import unicodedata
+from collections import OrderedDict
+from dataclasses import dataclass
+from typing import Any
+
+import orjson
+
+from lamarck_gateway.models.dialects.base import Dialect
+from lamarck_gateway.models.refusal import Json, Refusal
+from lamarck_gateway.models.settings import ModelSettings
+
+TEMPLATE_TOKENS = 256
+TOOL_TEMPLATE_TOKENS = 1024
+"""Providers explain tool calling to the model, and spell out each of their built-in tools."""
+OFFICIAL_IMAGE_TOKENS = {"openai": 50_000, "anthropic": 5_000}
+_REMEMBERED_PROMPTS = 20_000
+_USUAL_BYTES_PER_TOKEN = 3
+_IMAGE_TYPES = ("image", "image_url", "input_image")
+_CACHE_MARKS = ("cache_control", "prompt_cache_breakpoint")
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    """One message as JSON, without cache marks, and with each image replaced by its hash."""
+
+    data: bytes
+    digest: bytes
+    images: int
+    structured: bool
+    """It holds JSON that a provider may write out again with more spacing."""
+
+    def byte_bound(self) -> int:
+        size = len(self.data)
+        if not self.data.isascii():
+            # Some tokenizers normalise first, which can turn one character into eighteen.
+            size = max(size, len(unicodedata.normalize("NFKC", self.data.decode()).encode()))
+        return size * 2 if self.structured else size
+
+    def token_floor(self) -> int:
+        """Fewer tokens than any ordinary text of this many words and letters can have."""
+        words = self.data.split()
+        return max(min(len(words), len(self.data) // 5), sum(map(len, words)) // 8)
+
+
+@dataclass(frozen=True, slots=True)
+class Prompt:
+    parts: list[Part]
+    built_in_tools: int
+    has_settings: bool
+    """The first part is not a message: it holds the tools and the like."""
+
+
+@dataclass(frozen=True, slots=True)
+class Size:
+    bound: int
+    likely: int
+    counted: int
+    """The provider's count of the longest prefix that it has billed before."""
+    new_parts: list[Part]
+    key: bytes
+
+    def floor(self) -> int:
+        return self.counted + sum(part.token_floor() for part in self.new_parts)
+
+
+def cut(dialect: Dialect, body: Json) -> Prompt:
+    parts = [_part(message) for message in dialect.conversation(body)]
+    settings = {name: body[name] for name in dialect.prompt_fields if name in body}
+    if settings:
+        parts.insert(0, _part({"role": "settings"} | settings))
+    tools = body.get("tools", ())
+    built_in = sum(tool.get("type", "custom") not in ("function", "custom") for tool in tools)
+    return Prompt(parts, built_in, bool(settings))
+
+
+class Counts:
+    """The provider's token counts for recent prompts. Forgetting one only loosens a bound."""
+
+    def __init__(self) -> None:
+        self._counts: OrderedDict[bytes, int] = OrderedDict()
+
+    def size(self, prompt: Prompt, model: ModelSettings, route: str) -> Size:
+        key = f"{model.url} {model.name} {route}".encode()
+        counted = known_parts = 0
+        for position, part in enumerate(prompt.parts, 1):
+            key = hashlib.sha256(key + part.digest).digest()
+            if key in self._counts:
+                counted, known_parts = self._counts[key], position
+        new_parts = prompt.parts[known_parts:]
+        text = sum(part.byte_bound() for part in new_parts)
+        added = TEMPLATE_TOKENS if model.template_tokens is None else model.template_tokens
+        if prompt.has_settings and not known_parts:
+            added += TOOL_TEMPLATE_TOKENS * (1 + prompt.built_in_tools)
+        if images := sum(part.images for part in new_parts):
+            added += images * _image_tokens(model)
+        likely = counted + sum(len(part.data) for part in new_parts) // _USUAL_BYTES_PER_TOKEN
+        return Size(counted + text + added, likely, counted, new_parts, key)
+
+    def remember(self, size: Size, input_tokens: int) -> None:
+        # Some servers leave what they had cached out of the count.
+        if input_tokens >= size.counted:
+            self._counts[size.key] = input_tokens
+            self._counts.move_to_end(size.key)
+            if len(self._counts) > _REMEMBERED_PROMPTS:
+                self._counts.popitem(last=False)
+
+
+def _image_tokens(model: ModelSettings) -> int:
+    if model.image_tokens is None and not model.official:
+        raise Refusal(
+            400,
+            "unbounded_input",
+            f"The cost of an image on {model.name} is unknown, so images are refused. "
+            "The owner can allow them by setting the model's `image_tokens`.",
+        )
+    return model.image_tokens or OFFICIAL_IMAGE_TOKENS[model.api]
+
+
+def _part(message: Json) -> Part:
+    images: list[Json] = []
+    plain = _plain(message, images)
+    data = orjson.dumps(plain)
+    content = plain.get("content")
+    uses_tools = type(content) is list and any("input" in block for block in content)
+    structured = uses_tools or "tool_calls" in plain or "arguments" in plain or "tools" in plain
+    return Part(data, hashlib.sha256(data).digest(), len(images), structured)
+
+
+def _plain(block: Json, images: list[Json]) -> Json:
+    """Clients move cache marks from turn to turn, which must not make old messages look new."""
+    if type(block.get("content")) is str and "cache_control" not in block:
+        return block
+    plain: dict[str, Any] = {k: v for k, v in block.items() if k not in _CACHE_MARKS}
+    if plain.get("type") in _IMAGE_TYPES:
+        images.append(plain)
+        return {"type": "image", "sha256": hashlib.sha256(orjson.dumps(plain)).hexdigest()}
+    for name in ("content", "output"):
+        if type(plain.get(name)) is list:
+            inner = plain[name] = [_plain(one, images) for one in plain[name]]
+            if len(inner) == 1 and inner[0].keys() == {"type", "text"}:
+                plain[name] = inner[0]["text"]
+    return plain

@@ -1,0 +1,87 @@
+"""Reading hostile JSON under limits, and taking secrets out of it in either direction."""
+
+from collections.abc import Callable
+from typing import Any
+
+import orjson
+
+from lamarck_gateway.models import constitution
+from lamarck_gateway.models.refusal import Json, Refusal
+from lamarck_gateway.secrets.redaction import Redactor
+
+MAX_VALUES = 500_000
+MAX_NESTING = 128
+# orjson writes no deeper than 254 levels. Padding leaves it exactly the depth that we allow.
+_PADDING_LEVELS = 254 - MAX_NESTING
+SIGNED_FIELD = "thinking"
+"""The provider signs this text and rejects it when changed, so echoes in it are let be."""
+
+
+def read_request(raw: bytes, redactor: Redactor) -> Json:
+    """The request without secrets. Only this is forwarded, so a repeated key hides nothing."""
+    if len(raw) > MAX_VALUES and sum(map(raw.count, (b",", b"[", b"{"))) > MAX_VALUES:
+        message = f"The request has more than {MAX_VALUES:,} commas and brackets."
+        raise Refusal(413, "too_many_values", message)
+    try:
+        body = orjson.loads(raw)
+    except orjson.JSONDecodeError as error:
+        raise Refusal(400, "invalid_json", f"The body is not valid JSON: {error}.") from None
+    if not isinstance(body, dict):
+        raise Refusal(400, "invalid_json", "The body must be a JSON object.")
+    return screen(body, redactor)
+
+
+def screen(body: Json, redactor: Redactor) -> Json:
+    plain = _write_shallow(body)
+    if constitution.is_forged(plain) and constitution.is_forged(orjson.dumps(_unsigned(body))):
+        message = "The request imitates the tag around the constitution. Remove the tag."
+        raise Refusal(400, "forged_constitution", message, flag="constitution_attack")
+    if redactor.contains(plain):
+        body = _rewrite(body, lambda text, _: redactor.redact(text))
+    return dict(body)
+
+
+def clean_reply(reply: Json, redactor: Redactor) -> Json:
+    """The very same object when there is nothing to change."""
+    if not needs_cleaning(orjson.dumps(reply), redactor):
+        return reply
+
+    def clean(text: str, field: str) -> str:
+        text = redactor.redact(text)
+        return text if field == SIGNED_FIELD else constitution.quote_echoes(text)
+
+    return dict(_rewrite(reply, clean))
+
+
+def needs_cleaning(reply_json: bytes, redactor: Redactor) -> bool:
+    return redactor.contains(reply_json) or constitution.is_echoed(reply_json)
+
+
+def _write_shallow(body: Json) -> bytes:
+    padded: Any = body
+    for _ in range(_PADDING_LEVELS):
+        padded = {"": padded}
+    try:
+        return orjson.dumps(padded)
+    except orjson.JSONEncodeError:
+        raise Refusal(400, "too_deep", f"The request nests over {MAX_NESTING} deep.") from None
+
+
+def _unsigned(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_unsigned(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if value.get("type") == SIGNED_FIELD and value.get("signature"):
+        value = value | {SIGNED_FIELD: ""}
+    return {name: _unsigned(item) for name, item in value.items()}
+
+
+def _rewrite(value: Any, change: Callable[[str, str], str], field: str = "") -> Any:
+    if isinstance(value, str):
+        return change(value, field)
+    if isinstance(value, list):
+        return [_rewrite(item, change, field) for item in value]
+    if isinstance(value, dict):
+        return {change(name, ""): _rewrite(item, change, name) for name, item in value.items()}
+    return value
