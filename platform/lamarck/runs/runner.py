@@ -47,6 +47,7 @@ class Terms:
     endpoints: frozenset[Endpoint] = frozenset(Endpoint)
     sealed: bool = False
     label: str = "episode"
+    model: str | None = None  # the alias that answers every call, whatever is asked for
 
 
 @dataclass
@@ -197,6 +198,7 @@ def _begin(
         expires_at=now(conn) + launch.wall_clock_seconds + _PERMIT_GRACE_SECONDS,
         sealed=terms.sealed,
         label=terms.label,
+        model=terms.model,
     )
     return resource, issued.token
 
