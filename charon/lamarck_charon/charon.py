@@ -9,7 +9,7 @@ import structlog
 from sqlalchemy import Connection
 
 from lamarck_charon import registry, teardown
-from lamarck_charon.destroyer import Destroyer, Lister
+from lamarck_charon.destroyer import Destroyer, Lister, NotNow
 from lamarck_charon.registry import Resource, State
 from lamarck_charon.rules import Patience, unblocked
 from lamarck_ledger import flags
@@ -37,10 +37,15 @@ class Charon:
         """`destroyers` is by kind. A resource of any other kind ends up flagged."""
         self._db = db
         self._destroyers = dict(destroyers)
-        self._last_kinds = {kind for kind, each in destroyers.items() if each.goes_last}
         self._patience = patience or Patience()
         self._places = asyncio.Semaphore(AGENTS_AT_ONCE)
         self._turns: WeakValueDictionary[str | None, asyncio.Lock] = WeakValueDictionary()
+
+    def add(self, kind: str, destroyer: Destroyer) -> None:
+        """For a part that is wired later. Call it before any work."""
+        if kind in self._destroyers:
+            raise ValueError(f"The kind {kind} has a destroyer already.")
+        self._destroyers[kind] = destroyer
 
     def condemn(self, conn: Connection, agent: str) -> None:
         teardown.condemn(conn, agent)
@@ -107,28 +112,37 @@ class Charon:
         swept.orphans.extend(await self._db.write(teardown.adopt_orphans, kind, things))
         await self._db.write(flags.resolve_key, key)
 
+    @property
+    def _last_kinds(self) -> set[str]:
+        return {kind for kind, each in self._destroyers.items() if each.goes_last}
+
     def _turn(self, agent: str | None) -> asyncio.Lock:
         return self._turns.setdefault(agent, asyncio.Lock())
 
     async def _work_for(self, agent: str | None, last_try: bool) -> None:
         patience = replace(self._patience, attempts=1) if last_try else self._patience
+        put_off: set[int] = set()
         async with self._turn(agent), self._places:
             while True:
                 condemned = await self._db.read(teardown.condemned, agent)
                 due = [
                     each
                     for each in unblocked(condemned, self._last_kinds)
-                    if last_try or (each.next_attempt_at or 0) <= self._db.clock()
+                    if each.id not in put_off
+                    and (last_try or (each.next_attempt_at or 0) <= self._db.clock())
                 ]
                 if not due:
                     return
                 batch = due[:RESOURCES_AT_ONCE]
-                await asyncio.gather(*[self._attempt(each, patience) for each in batch])
+                await asyncio.gather(*[self._attempt(each, patience, put_off) for each in batch])
 
-    async def _attempt(self, resource: Resource, patience: Patience) -> None:
+    async def _attempt(self, resource: Resource, patience: Patience, put_off: set[int]) -> None:
         try:
             async with asyncio.timeout(patience.timeout_seconds):
                 problem = await self._destroy(resource)
+        except NotNow:
+            put_off.add(resource.id)
+            return
         except Exception as error:
             problem = _describe(error)
         if problem is None:

@@ -4,6 +4,11 @@ from collections.abc import Iterable
 from typing import NamedTuple, Protocol, runtime_checkable
 
 from lamarck_charon.registry import Resource
+from lamarck_ledger.errors import Conflict
+
+
+class NotNow(Conflict):
+    """From a destroyer that may not act at present. The resource waits, and loses no attempt."""
 
 
 class Destroyer(Protocol):

@@ -9,10 +9,10 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StrictInt
 from sqlalchemy import Connection
 
-from lamarck_charon import registry
+from lamarck_charon import registry, teardown
 from lamarck_charon.registry import Resource
 from lamarck_ledger import events
-from lamarck_ledger.errors import LamarckError
+from lamarck_ledger.errors import Conflict, LamarckError, NotFound
 
 # The sender sets these itself. An agent's own would steer or split the request.
 _SENDERS_HEADERS = re.compile(
@@ -100,6 +100,16 @@ def declare(conn: Connection, agent: str, recipe: Recipe, lineage: str | None = 
             conn, "resource.declared", actor="agent", agent=agent, facts=facts, text=recipe.name
         )
     return resource_id
+
+
+def give_up(conn: Connection, agent: str, resource_id: int) -> None:
+    """Condemns one of a living agent's declared resources, at its own wish."""
+    own = registry.listing(conn, agent=agent, kind=registry.DECLARED)
+    if all(each.id != resource_id for each in own):
+        raise NotFound(f"You have declared no resource {resource_id}.")
+    if needy := [each.id for each in own if resource_id in each.depends_on]:
+        raise Conflict(f"Resource {needy[0]} depends on it, and must go first.")
+    teardown.condemn_abandoned(conn, [resource_id])
 
 
 @dataclass(frozen=True, slots=True)

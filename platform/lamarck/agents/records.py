@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import Boolean, Column, Connection, Float, Integer, Row, String, Table, select
+from sqlalchemy import Boolean, Column, Connection, Float, Integer, Row, String, Table, func, select
 
 from lamarck_ledger import events
 from lamarck_ledger.db import metadata, now
@@ -133,6 +133,14 @@ def listing(conn: Connection, *statuses: Status) -> list[Agent]:
 
 def living(conn: Connection) -> list[Agent]:
     return listing(conn, Status.ALIVE, Status.SUSPENDED)
+
+
+def count(conn: Connection, *statuses: Status) -> int:
+    return conn.execute(select(func.count()).where(agents.c.status.in_(statuses))).scalar_one()
+
+
+def count_living(conn: Connection) -> int:
+    return count(conn, Status.ALIVE, Status.SUSPENDED)
 
 
 def children(conn: Connection, name: str) -> list[Agent]:

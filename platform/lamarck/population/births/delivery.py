@@ -15,10 +15,11 @@ from lamarck.population.births import intents, requests, rules
 from lamarck.population.births.order import Order
 from lamarck.population.births.scrubbing import scrub_prose
 from lamarck.population.births.tables import births, mutations
+from lamarck.population.culls import fitness
 from lamarck.settings.live import Revision
 from lamarck_ledger import events
 from lamarck_ledger.dollars import to_text
-from lamarck_ledger.money.accounts import wallet
+from lamarck_ledger.money.accounts import TREASURY, wallet
 from lamarck_ledger.money.journal import Kind
 from lamarck_ledger.money.transfers import transfer
 
@@ -40,10 +41,11 @@ def deliver(conn: Connection, order: Order, newborn: Newborn, revision: Revision
     parent = records.get(conn, order.parent) if order.parent else None
     agent = records.create(conn, newborn.draft.agent, parent=parent, origin=newborn.origin)
     versions.add(conn, newborn.draft)
+    fitness.begin(conn, agent.name)
     transfer(
         conn,
         key=f"birth:{agent.name}",
-        kind=Kind.BIRTH if parent else Kind.SEED,
+        kind=Kind.SEED if price.payer == TREASURY else Kind.BIRTH,
         source=price.payer,
         target=wallet(agent.name),
         amount=price.seed,

@@ -10,6 +10,7 @@ from lamarck.agents.records import Agent, Status, agents
 from lamarck.population.births import seeds
 from lamarck.population.births.order import Order, Refused
 from lamarck.population.births.tables import births
+from lamarck.population.culls import cases
 from lamarck.population.settings import PopulationSettings
 from lamarck.settings.live import Revision
 from lamarck_ledger.db import now
@@ -28,8 +29,8 @@ class Price:
     from_the_quarter: bool = False
 
 
-def obstacle(conn: Connection, name: str, revision: Revision) -> str | None:
-    """Why this agent may not have a child now, or None if it may."""
+def obstacle(conn: Connection, name: str | None, revision: Revision) -> str | None:
+    """Why this agent may not have a child now, or None if it may. No name asks for a founder."""
     try:
         check(conn, Order("platform", parent=name), revision)
     except Refused as refusal:
@@ -45,6 +46,9 @@ def check(conn: Connection, order: Order, revision: Revision) -> Price:
     if parent and parent.status not in fertile:
         raise Refused(f"{parent.name} is {parent.status}, so it cannot have a child.")
     if not by_owner:
+        # Otherwise a child would carry off the estate, and the lineage would shrug off the cull.
+        if parent and cases.open_case_of(conn, parent.name):
+            raise Refused(f"{parent.name} is condemned, so it cannot have a child.")
         if parent:
             _require_rested(conn, parent, population)
         _require_room(conn, parent, population)
@@ -82,6 +86,12 @@ def cooldown_left(
 def _price(conn: Connection, order: Order, revision: Revision) -> Price:
     if order.parent is not None:
         default = seeds.child_seed(conn, order.parent, revision)
+        # In an experiment the best parent is often the one that has been made to work the most.
+        is_bred = order.by == "platform" and revision.settings.population.preset == "experiment"
+        if is_bred and order.seed is None and default < revision.economy.seed:
+            subsidy = seeds.founder_seed(conn, revision, 1)
+            if subsidy > default:
+                return Price(TREASURY, subsidy, True)
         return Price(wallet(order.parent), default if order.seed is None else order.seed)
     chosen = revision.settings.population.seed if order.seed is None else order.seed
     if chosen is not None:

@@ -1,0 +1,1 @@
+"""Selection: fitness, culls, and appeals to Anubis."""

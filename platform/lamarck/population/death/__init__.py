@@ -1,0 +1,1 @@
+"""Death, and what Charon needs to destroy the things that the platform makes."""
