@@ -9,8 +9,8 @@ from concurrent.futures import Future
 from contextlib import asynccontextmanager, contextmanager
 
 from lamarck.app.colony import Colony, open_colony
-from lamarck.app.console import sign_in_link, wire_console
-from lamarck.app.listener import LOOPBACK, bind, listening
+from lamarck.app.console import serving_the_owner, sign_in_link
+from lamarck.app.listener import LOOPBACK, bind
 from lamarck.app.lock import Address, announce
 from lamarck.folder import ColonyFolder
 
@@ -23,7 +23,7 @@ async def serving(
         port = listener.getsockname()[1]
         colony.core.listeners.add((host, port))
         address = Address(host, port, secrets.token_urlsafe(32), lasting)
-        async with listening(wire_console(colony, address), listener):
+        async with serving_the_owner(colony, address, listener):
             announce(colony.core.folder, address)
             try:
                 yield address

@@ -5,15 +5,12 @@ import re
 import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
-from decimal import Decimal
 from typing import Any
 
-# Control characters other than tab and newline, and those that reorder or cannot be encoded.
-_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+from lamarck.owner.harmless import harmless
+from lamarck.owner.rounding import dollars
 
-
-def harmless(text: str) -> str:
-    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+__all__ = ["complain", "dollars", "harmless", "one_line", "report", "say", "table", "when"]
 
 
 def say(text: str = "") -> None:
@@ -55,14 +52,6 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[object]], empty: str) 
 def one_line(value: object, limit: int = 200) -> str:
     text = "-" if value is None else " ".join(harmless(str(value)).split())
     return text if len(text) <= limit else text[: limit - 1] + "…"
-
-
-def dollars(amount: str) -> str:
-    """Rounded for the eye, but never to nothing; --json has the exact figure."""
-    exact = Decimal(amount)
-    places = 4 if abs(exact) >= Decimal("0.001") or not exact else min(9, 1 - exact.adjusted())
-    whole, fraction = f"{abs(exact):,.{places}f}".split(".")
-    return f"{'-' * (exact < 0)}${whole}.{fraction.rstrip('0').ljust(2, '0')}"
 
 
 def when(epoch_seconds: float) -> str:

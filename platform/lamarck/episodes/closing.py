@@ -35,7 +35,7 @@ def redacted(outcome: Outcome, redactor: Redactor) -> Outcome:
 
 async def assess(db: Database, episode: str, outcome: Outcome) -> Episode:
     """The episode as it will be recorded. Its job is checked, and its bounty paid."""
-    await _until_settled(db, episode)
+    await until_settled(db, episode)
     calls = await db.read(transcripts.outcome, episode)
     status = result_of(outcome)
     excused = status is Result.STOPPED or bool(calls.refused_for_budget or calls.provider_failed)
@@ -57,7 +57,7 @@ async def close_interrupted(db: Database, episode: str, why: str) -> Episode:
     return await db.write(log.end, await assess(db, episode, Outcome(Ending.LOST, detail=why)))
 
 
-async def _until_settled(db: Database, episode: str) -> None:
+async def until_settled(db: Database, episode: str) -> None:
     """Calls that were in flight when the run ended are cut and charged a moment later."""
     deadline = asyncio.get_running_loop().time() + _SETTLING_SECONDS
     while asyncio.get_running_loop().time() < deadline:

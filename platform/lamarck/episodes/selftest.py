@@ -30,6 +30,7 @@ async def self_test(
     scoreboard: Mapping[str, object],
     agent: str | None,
     redactor: Redactor,
+    scratch: str | None = None,
 ) -> Verdict:
     """Raises when the test itself was interrupted, which says nothing about the harness."""
     try:
@@ -44,7 +45,9 @@ async def self_test(
         await _install_packages(runs, revision, genome, agent)
     news = News("selftest", agent or "unborn", run, TASK, seconds, scoreboard)
     message = wake_message(news, setup, revision)
-    launch = Launch(run, setup.entrypoint, genome, message, seconds, selftest=True, scratch=agent)
+    launch = Launch(
+        run, setup.entrypoint, genome, message, seconds, selftest=True, scratch=scratch or agent
+    )
     outcome = redacted(await runs.run(launch, agent), redactor)
     if outcome.ending in (Ending.KILLED, Ending.LOST):
         raise Conflict(f"The self-test was interrupted ({outcome.detail}), so no episode ran.")

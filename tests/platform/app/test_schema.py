@@ -4,7 +4,7 @@ from alembic.migration import MigrationContext
 from sqlalchemy import text
 from sqlalchemy.exc import DBAPIError
 
-import lamarck.app.colony  # noqa: F401  (declares every table)
+import lamarck.app.server  # noqa: F401  (declares every table)
 from lamarck.app.schema import migrate
 from lamarck_ledger import events
 from lamarck_ledger.db import Database, metadata
