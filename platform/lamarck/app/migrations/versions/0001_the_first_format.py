@@ -269,6 +269,8 @@ def upgrade() -> None:
         sa.Column("number", sa.Integer(), nullable=False),
         sa.Column("id", sa.String(), nullable=False),
         sa.Column("fingerprint", sa.String(), nullable=False),
+        sa.Column("wording", sa.String(), nullable=False),
+        sa.Column("likeness", sa.String(), nullable=True),
         sa.Column("split", sa.String(), nullable=False),
         sa.Column("status", sa.String(), nullable=False),
         sa.Column("bounty", sa.BigInteger(), nullable=True),
@@ -278,15 +280,20 @@ def upgrade() -> None:
         sa.Column("checker", sa.String(), nullable=False),
         sa.Column("prompt", sa.Text(), nullable=False),
         sa.Column("answer", sa.Text(), nullable=False),
+        sa.Column("spec", sa.Text(), nullable=False),
+        sa.Column("kit", sa.String(), nullable=True),
+        sa.Column("has_files", sa.Boolean(), nullable=False),
+        sa.Column("quarantine", sa.Text(), nullable=True),
         sa.PrimaryKeyConstraint("number", name=op.f("pk_jobs")),
         sa.UniqueConstraint("id", name=op.f("uq_jobs_id")),
     )
     op.create_index("ix_jobs_bounty", "jobs", ["split", "status", "bounty"], unique=False)
-    op.create_index(op.f("ix_jobs_fingerprint"), "jobs", ["fingerprint"], unique=False)
+    op.create_index(op.f("ix_jobs_likeness"), "jobs", ["likeness"], unique=False)
     op.create_index(
         "ix_jobs_queue", "jobs", ["split", "status", "claims", "number", "bounty"], unique=False
     )
     op.create_index("ix_jobs_source", "jobs", ["source", "claims"], unique=False)
+    op.create_index(op.f("ix_jobs_wording"), "jobs", ["wording"], unique=False)
     op.create_table(
         "ledger_accounts",
         sa.Column(
@@ -544,6 +551,8 @@ def upgrade() -> None:
         sa.Column("delivered", sa.Boolean(), nullable=False),
         sa.Column("feedback", sa.Text(), nullable=True),
         sa.Column("answer", sa.Text(), nullable=True),
+        sa.Column("changes", sa.Text(), nullable=True),
+        sa.Column("blocked", sa.Text(), nullable=True),
         sa.ForeignKeyConstraint(["job"], ["jobs.id"], name=op.f("fk_job_attempts_job")),
         sa.PrimaryKeyConstraint("number", name=op.f("pk_job_attempts")),
         sa.UniqueConstraint("episode", name=op.f("uq_job_attempts_episode")),
