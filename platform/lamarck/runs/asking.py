@@ -18,6 +18,10 @@ class NoAnswer(LamarckError):
     """The model was refused, failed, or said nothing."""
 
 
+class EmptyAnswer(NoAnswer):
+    """The call was served, and held no text."""
+
+
 class Asker:
     def __init__(self, db: Database, settings: LiveSettings, gateway: Locator) -> None:
         self._db = db
@@ -33,8 +37,13 @@ class Asker:
         model: str | None = None,
         max_tokens: int = 1000,
         timeout_seconds: float = 120,
+        run: str | None = None,
+        sealed: bool = False,
     ) -> str:
-        """`instructions` are the platform's; anything that an agent wrote goes in `material`."""
+        """`instructions` are the platform's; anything that an agent wrote goes in `material`.
+
+        Name the `run` to read its cost afterwards. Of a `sealed` call no text is stored.
+        """
         revision = await self._settings.last_valid()
         request = {
             "model": model or revision.settings.default_alias,
@@ -44,10 +53,10 @@ class Asker:
                 {"role": "user", "content": material},
             ],
         }
-        run = f"{purpose}-{secrets.token_hex(6)}"
+        run = run or f"{purpose}-{secrets.token_hex(6)}"
         host, port = await self._gateway()
         cap = revision.economy.episode_cap
-        token = await self._db.write(_permit, run, purpose, cap, timeout_seconds)
+        token = await self._db.write(_permit, run, purpose, cap, timeout_seconds, sealed)
         try:
             async with aiohttp.request(
                 "POST",
@@ -65,11 +74,13 @@ class Asker:
         finally:
             await self._db.write(permits.revoke_run, run)
         if not isinstance(text, str) or not text.strip():
-            raise NoAnswer("The model's answer was empty.")
+            raise EmptyAnswer("The model's answer was empty.")
         return text
 
 
-def _permit(conn: Connection, run: str, purpose: str, cap: int, seconds: float) -> str:
+def _permit(
+    conn: Connection, run: str, purpose: str, cap: int, seconds: float, sealed: bool
+) -> str:
     return permits.issue(
         conn,
         run=run,
@@ -79,6 +90,7 @@ def _permit(conn: Connection, run: str, purpose: str, cap: int, seconds: float) 
         cap=cap,
         endpoints=[Endpoint.MODELS],
         expires_at=now(conn) + seconds,
+        sealed=sealed,
         label=purpose,
         constitution=False,
     ).token

@@ -18,6 +18,7 @@ from lamarck_gateway.secrets.redaction import Redactor
 MAX_BODY_BYTES = 2 * 1024 * 1024
 REQUESTS_PER_SECOND = 50
 BURST = 500
+STAND_IN = "/trial"
 
 
 @dataclass(frozen=True)
@@ -52,13 +53,14 @@ class Admission:
         token = Headers(scope=scope).get("authorization", "").partition(" ")[2].strip()
         try:
             permit = await self._gatekeeper.admit(token, Endpoint.AGENT_API)
-            if permit.agent is None:
-                raise Denied(403, "This token belongs to no agent.")
             self._count(permit.run)
         except Denied as denied:
             await refusal(denied.status, denied.message)(scope, receive, send)
             return
-        scope["asking"] = Asking(permit, permit.agent, self._redactor().redact)
+        if permit.agent is None:
+            # A trial reaches only the stand-in, whatever routes real agents are given.
+            scope["path"] = STAND_IN + scope["path"]
+        scope["asking"] = Asking(permit, permit.agent or "", self._redactor().redact)
         # urllib and curl label a body as a form unless told otherwise. Only JSON is spoken here.
         MutableHeaders(scope=scope)["content-type"] = "application/json"
         await self._app(scope, receive, send)
