@@ -1,5 +1,103 @@
 """Commands for running the colony."""
 
+import http.client
+import json
+from collections.abc import Callable, Iterable
+from typing import Annotated, Any
+
 import typer
 
+from lamarck.cli.common import AgentName, AsJson, colony
+from lamarck.cli.terminal import complain, dollars, one_line, report, say, table, when
+from lamarck_ledger.errors import LamarckError
+
 commands = typer.Typer()
+
+
+@commands.command()
+def run(
+    context: typer.Context,
+    episodes: Annotated[int | None, typer.Option(metavar="N", help="Stop after N.")] = None,
+    minutes: Annotated[
+        float | None, typer.Option(metavar="N", help="Start no episode after N.")
+    ] = None,
+    proof: Annotated[
+        bool, typer.Option(help="Keep money back, and test the best agents on unseen jobs.")
+    ] = True,
+    as_json: AsJson = False,
+) -> None:
+    """Let agents work, breed and be selected, until a limit, a plateau or the budget's end."""
+    body: dict[str, object] = {"episodes": episodes, "minutes": minutes, "prove": proof}
+    with colony(context) as client, client.stream("POST", ("run",), body=body) as lines:
+        result = _follow(lines, complain if as_json else say)
+    report(result, as_json, present_run)
+
+
+@commands.command()
+def schedule(context: typer.Context, agent: AgentName, as_json: AsJson = False) -> None:
+    """Show when an agent wakes next."""
+    with colony(context) as client:
+        report(client.get("agents", agent, "schedule"), as_json, _present_schedule)
+
+
+def progress_line(progress: Any) -> str:
+    if progress["kind"] != "episode":
+        return f"{'':>5}  {one_line(progress['text'], 2000)}"
+    line = f"{progress['episodes']:>5}  {progress['text']:<32} {dollars(progress['cost']):>10}"
+    tried = progress["recent_tried"]
+    return line + f"   {progress['recent_passed']} of the last {tried} passed" * bool(tried)
+
+
+def present_run(result: Any) -> None:
+    say(f"\n{result['stop']['message']}\n")
+    say(
+        f"Episodes: {result['episodes']} in {result['seconds']:.0f} s. Born: {result['births']}. "
+        f"Died: {result['deaths']}. Alive: {result['alive']}."
+    )
+    say(
+        f"Spent {dollars(result['spent'])}; {dollars(result['budget_left'])} of the budget is left."
+    )
+    jobs, first, last = result["jobs"], result["first"], result["last"]
+    if jobs["tried"] >= first["tried"] + last["tried"] > 0:
+        say(
+            f"Work jobs passed: {first['passed']} of the first {first['tried']}, "
+            f"{last['passed']} of the last {last['tried']}."
+        )
+    elif jobs["tried"]:
+        say(f"Work jobs passed: {jobs['passed']} of {jobs['tried']}.")
+    if result["leaders"]:
+        say()
+        columns = ["name", "status", "generation", "passed", "tried"]
+        rows = (
+            [*(leader[column] for column in columns), dollars(leader["spent"]), leader["origin"]]
+            for leader in result["leaders"]
+        )
+        table(["best", *columns[1:], "spent", "origin"], rows, "")
+    if result["proof"]:
+        say("\n" + "\n".join(result["proof"]["summary"]))
+
+
+def _follow(lines: Iterable[bytes], show: Callable[[str], None]) -> Any:
+    try:
+        for line in map(json.loads, lines):
+            if line["kind"] == "report":
+                return line["report"]
+            if line["kind"] == "error":
+                raise LamarckError(line["text"])
+            show(progress_line(line))
+    except (ConnectionResetError, http.client.HTTPException):
+        pass
+    raise LamarckError("The colony's server went away. `lamarck run` goes on from where it was.")
+
+
+def _present_schedule(shown: Any) -> None:
+    say(f"Next wake: {when(shown['next_wake']) if shown['next_wake'] else 'none is scheduled'}")
+    if shown["resting"]:
+        say(f"It rests, because {one_line(shown['resting'], 500)}.")
+    if shown["problem"]:
+        say(one_line(shown["problem"], 2000))
+    rows = (
+        [f"{wake['kind']} {wake['when']}", wake["due_at"] and when(wake["due_at"]), wake["task"]]
+        for wake in shown["wakes"]
+    )
+    table(["wake", "due", "task"], rows, "Its schedule is empty.")

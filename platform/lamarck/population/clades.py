@@ -4,6 +4,7 @@ An agent's own results say how good it is. Whether it is a good parent shows bet
 of all its descendants, its clade, as in the Huxley-Gödel Machine.
 """
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from random import Random
@@ -51,8 +52,8 @@ def time_to_expand(evaluations: int, nodes: int) -> bool:
     return bool(evaluations**_GROWTH >= nodes)
 
 
-def drawn(tallies: Mapping[str, Tally], random: Random) -> list[str]:
-    """Thompson sampling: each comes first about as often as it is likely to be the best."""
+def drawn(tallies: Mapping[str, Tally], random: Random) -> dict[str, float]:
+    """Scores, best first. Each comes first about as often as it is likely to be the best."""
     rates = {
         name: random.betavariate(
             1 + _SHARPNESS * tally.passed, 1 + _SHARPNESS * (tally.tried - tally.passed)
@@ -63,25 +64,20 @@ def drawn(tallies: Mapping[str, Tally], random: Random) -> list[str]:
 
 
 def proven(tallies: Mapping[str, Tally]) -> list[str]:
-    """By the pass rate that each has shown beyond luck: 30 of 50 comes before 2 of 2."""
-    return _best_first({name: _bound(tally, -1) for name, tally in tallies.items()}, tallies)
+    """By the pass rate that each has shown beyond luck: 40 of 50 comes before 2 of 2."""
+    return list(_best_first({name: _at_least(tally) for name, tally in tallies.items()}, tallies))
 
 
-def promising(tallies: Mapping[str, Tally]) -> list[str]:
-    """By the pass rate that each may yet turn out to have: the last is the safest to give up."""
-    return _best_first({name: _bound(tally, +1) for name, tally in tallies.items()}, tallies)
+def _at_least(tally: Tally) -> float:
+    """The low end of Wilson's interval, at two standard deviations."""
+    passed, tried = tally.passed, tally.tried
+    return (passed + 2 - 2 * math.sqrt(passed * (tried - passed) / max(1, tried) + 1)) / (tried + 4)
 
 
-def _bound(tally: Tally, side: int) -> float:
-    """One end of Wilson's interval, at one standard deviation."""
-    spread = (tally.passed * (tally.tried - tally.passed) / max(1, tally.tried) + 0.25) ** 0.5
-    return float(tally.passed + 0.5 + side * spread) / (tally.tried + 1)
-
-
-def _best_first(rates: Mapping[str, float], tallies: Mapping[str, Tally]) -> list[str]:
+def _best_first(rates: Mapping[str, float], tallies: Mapping[str, Tally]) -> dict[str, float]:
     dearest = max((tally.cost_per_try for tally in tallies.values()), default=0) or 1
-
-    def score(name: str) -> float:
-        return rates[name] * (1 - _WEIGHT_OF_COST * tallies[name].cost_per_try / dearest)
-
-    return sorted(rates, key=score, reverse=True)
+    scores = {
+        name: rate * (1 - _WEIGHT_OF_COST * tallies[name].cost_per_try / dearest)
+        for name, rate in rates.items()
+    }
+    return dict(sorted(scores.items(), key=lambda scored: -scored[1]))
