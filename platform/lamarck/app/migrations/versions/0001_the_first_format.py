@@ -9,6 +9,16 @@ down_revision = None
 
 def upgrade() -> None:
     op.create_table(
+        "agendas",
+        sa.Column("agent", sa.String(), nullable=False),
+        sa.Column("entries", sa.JSON(), nullable=False),
+        sa.Column("problem", sa.Text(), nullable=True),
+        sa.Column("due_at", sa.Double(), nullable=True),
+        sa.Column("not_before", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("agent", name=op.f("pk_agendas")),
+    )
+    op.create_index(op.f("ix_agendas_due_at"), "agendas", ["due_at"], unique=False)
+    op.create_table(
         "agent_messages",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("agent", sa.String(), nullable=False),
@@ -506,6 +516,12 @@ def upgrade() -> None:
     op.create_index(op.f("ix_permits_agent"), "permits", ["agent"], unique=False)
     op.create_index(op.f("ix_permits_run"), "permits", ["run"], unique=False)
     op.create_table(
+        "scheduler_bookmarks",
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("position", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("name", name=op.f("pk_scheduler_bookmarks")),
+    )
+    op.create_table(
         "secrets",
         sa.Column("name", sa.String(), nullable=False),
         sa.Column("hosts", sa.JSON(), nullable=False),
@@ -521,6 +537,18 @@ def upgrade() -> None:
         sa.Column("settings", sa.Text(), nullable=False),
         sa.Column("constitution", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_settings_revisions")),
+    )
+    op.create_table(
+        "track_records",
+        sa.Column("agent", sa.String(), nullable=False),
+        sa.Column("passed", sa.Integer(), nullable=False),
+        sa.Column("tried", sa.Integer(), nullable=False),
+        sa.Column("cost", sa.BigInteger(), nullable=False),
+        sa.Column("failures", sa.Integer(), nullable=False),
+        sa.Column("trouble", sa.Text(), nullable=True),
+        sa.Column("rests_until", sa.Double(), nullable=False),
+        sa.Column("short_at", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("agent", name=op.f("pk_track_records")),
     )
     op.create_table(
         "transcripts",
