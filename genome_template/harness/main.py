@@ -9,7 +9,7 @@ from agent_api import Refused
 from model import ModelUnavailable
 from reflect import reflect
 from session import Episode, Session
-from text import log
+from text import log, temporary_path
 from verdicts import learn_from_verdicts, note_attempt
 from wake import GENOME, HARNESS, read_wake
 
@@ -39,11 +39,20 @@ def work(session: Session) -> tuple[str, str]:
     """The answer, and the reply that led to it."""
     if session.wake.knobs.approach in oneshot.APPROACHES:
         return oneshot.solve(session)
-    from context import briefing  # imported here, so that short episodes start sooner
+    run_from_a_copy(session)
+    from context import briefing
     from loop import Loop
 
     answer = Loop(session, briefing(session.wake)).run()
     return answer, answer
+
+
+def run_from_a_copy(session: Session) -> None:
+    """Tools and prompts load when first used. An edit to them must wait for the next wake."""
+    import shutil  # imported here, like the loop, so that short episodes start sooner
+
+    sys.path[0] = str(shutil.copytree(HARNESS, temporary_path("harness"), symlinks=True))
+    session.cleanup.callback(shutil.rmtree, sys.path[0], ignore_errors=True)
 
 
 def hand_in(session: Session, answer: str) -> None:

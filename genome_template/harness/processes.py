@@ -6,6 +6,8 @@ import subprocess
 from contextlib import suppress
 from typing import IO, Any, NamedTuple
 
+from text import temporary_path
+
 MAX_OUTPUT_BYTES = 2_000_000
 
 
@@ -28,7 +30,7 @@ def in_shell(command: str) -> list[str]:
 
 def output_file() -> IO[bytes]:
     """Unlike a pipe, a file never blocks the writer, nor us when a grandchild keeps it open."""
-    path = os.path.join(os.environ.get("TMPDIR", "/tmp"), f"output-{os.urandom(6).hex()}")
+    path = temporary_path("output")
     file = open(path, "a+b")  # noqa: SIM115 (the caller closes it)
     os.unlink(path)
     return file

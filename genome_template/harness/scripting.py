@@ -8,8 +8,8 @@ from contextlib import suppress
 
 import processes
 from session import Session
+from text import running_code
 from toolbox import call_tool, tools
-from wake import HARNESS
 
 
 def run_script(session: Session, path: str, words: list[str], seconds: float, via: str) -> str:
@@ -18,7 +18,7 @@ def run_script(session: Session, path: str, words: list[str], seconds: float, vi
     ours, theirs = socket.socketpair()
     parameters = json.dumps({name: list(tool.parameters) for name, tool in tools().items()})
     # -P keeps the harness's modules from hiding those that the script imports.
-    argv = [sys.executable, "-P", str(HARNESS / "script_process.py")]
+    argv = [sys.executable, "-P", str(running_code() / "script_process.py")]
     argv += [str(theirs.fileno()), parameters, path, *words]
     with ours, processes.output_file() as output:
         with theirs:

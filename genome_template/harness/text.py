@@ -5,8 +5,6 @@ import re
 import sys
 from pathlib import Path
 
-from wake import HARNESS
-
 
 def log(line: str) -> None:
     """Standard output is kept for the final answer."""
@@ -18,8 +16,13 @@ def read(path: Path) -> str:
     return path.read_text("utf-8-sig", "replace") if path.is_file() else ""
 
 
+def running_code() -> Path:
+    """harness/ as it was when this episode began."""
+    return Path(sys.path[0])
+
+
 def prompt(name: str) -> str:
-    return read(HARNESS / "prompts" / f"{name}.md").strip()
+    return read(running_code() / "prompts" / f"{name}.md").strip()
 
 
 def clip(text: str, limit: int) -> str:
@@ -30,9 +33,13 @@ def clip(text: str, limit: int) -> str:
     return f"{text[:half]}\n[{len(text) - 2 * half} characters left out]\n{text[-half:]}"
 
 
+def temporary_path(name: str) -> Path:
+    return Path(os.environ.get("TMPDIR", "/tmp"), f"{os.urandom(4).hex()}-{name}")
+
+
 def set_aside(text: str) -> str:
     """Save text for the rest of the episode, outside the genome, and return its path."""
-    path = Path(os.environ.get("TMPDIR", "/tmp"), f"saved-{os.urandom(4).hex()}.txt")
+    path = temporary_path("saved.txt")
     path.write_text(text, "utf-8", "replace")
     return str(path)
 

@@ -14,8 +14,8 @@ from importlib import import_module
 from typing import Any, NamedTuple
 
 from session import Session
-from text import log
-from wake import HARNESS, Json
+from text import log, running_code
+from wake import Json
 
 JSON_TYPES = {"str": "string", "int": "integer", "float": "number", "bool": "boolean"}
 PYTHON_TYPES: dict[str, type | tuple[type, ...]] = {
@@ -50,7 +50,7 @@ class Result(NamedTuple):
 @cache
 def tools() -> dict[str, Tool]:
     found = {}
-    for path in sorted((HARNESS / "tools").glob("[!_]*.py")):
+    for path in sorted((running_code() / "tools").glob("[!_]*.py")):
         try:
             body = ast.parse(path.read_bytes()).body
         except (SyntaxError, ValueError) as error:

@@ -70,7 +70,7 @@ def read_wake() -> Wake:
         jobs=message.get("jobs") or [],
         knobs=Knobs(**given("knobs", Knobs._fields)),
         model=ModelInfo(**given("model", ModelInfo._fields)),
-        schedule=message.get("schedule") or [],
+        schedule=wakes if isinstance(wakes := message.get("schedule"), list) else [],
         scoreboard=message.get("scoreboard") or {},
         inbox=message.get("inbox") or [],
         verdicts=message.get("verdicts") or [],

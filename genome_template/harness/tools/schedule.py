@@ -7,8 +7,9 @@ from session import Session
 from wake import GENOME
 
 NEEDS = "LAMARCK_API"
+MAX_WAKES = 20
 FORMS = {
-    "every": r"\d+(\.\d+)?[smhd]",
+    "every": r"\d+(\.\d+)?[smhdw]",
     "cron": r"\S+( \S+){4}",
     "at": r"\d{4}-.+",
     "on": "message|verdict|grant",
@@ -21,7 +22,7 @@ def schedule(
     value: str = "",
     task: str = "",
 ) -> str:
-    """List your wakes, remove one by number, or add one: every 30m, cron 0 9 * * *, at an ISO
+    """List your wakes, remove one by number, or add one: every 30m, cron 0 9 * * * (UTC), at an ISO
     time, on message, verdict or grant."""
     wakes = session.episode.schedule
     if action == "remove":
@@ -31,6 +32,8 @@ def schedule(
     elif action != "list":
         if not re.fullmatch(FORMS[action], value):
             raise ValueError(f"the value for {action} must match {FORMS[action]}")
+        if len(wakes) >= MAX_WAKES:
+            raise ValueError(f"you have {MAX_WAKES} wakes, the most that count; remove one first")
         if action == "at":
             datetime.fromisoformat(value)
         wakes.append({action: value, **({"task": task} if task else {})})

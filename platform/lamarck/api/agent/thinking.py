@@ -14,6 +14,7 @@ from lamarck_ledger.db import Database
 from lamarck_ledger.dollars import Dollars
 
 _PAST_RESULTS = 20
+_PAST_SEARCHED = 200
 
 
 class SubAgent(Body):
@@ -60,7 +61,9 @@ def routes(db: Database) -> APIRouter:
     async def search_own_past(
         caller: Caller, q: Annotated[Text, Query(min_length=1, max_length=200)]
     ) -> list[dict[str, object]]:
-        found = await db.read(transcripts.search, q, agent=caller.agent, limit=_PAST_RESULTS)
-        return [{"episode": hit.run, "at": hit.at, "excerpt": hit.excerpt} for hit in found]
+        found = await db.read(transcripts.search, q, agent=caller.agent, limit=_PAST_SEARCHED)
+        # The newest match is always the call that asks for this search.
+        past = [hit for hit in found if hit.run != caller.permit.run][:_PAST_RESULTS]
+        return [{"episode": hit.run, "at": hit.at, "excerpt": hit.excerpt} for hit in past]
 
     return router
