@@ -52,6 +52,11 @@ def upgrade() -> None:
     op.create_index(op.f("ix_agents_parent"), "agents", ["parent"], unique=False)
     op.create_index(op.f("ix_agents_status"), "agents", ["status"], unique=False)
     op.create_table(
+        "arming",
+        sa.Column("armed_at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("armed_at", name=op.f("pk_arming")),
+    )
+    op.create_table(
         "birth_intents",
         sa.Column("folded_name", sa.String(), nullable=False),
         sa.Column("name", sa.String(), nullable=False),
@@ -73,10 +78,12 @@ def upgrade() -> None:
         sa.Column("parent", sa.String(), nullable=True),
         sa.Column("parent_episodes", sa.Integer(), nullable=True),
         sa.Column("default_seed", sa.BigInteger(), nullable=False),
+        sa.Column("behaviour", sa.String(), nullable=False),
         sa.Column("knobs", sa.JSON(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_births")),
         sa.UniqueConstraint("agent", name=op.f("uq_births_agent")),
     )
+    op.create_index(op.f("ix_births_behaviour"), "births", ["behaviour"], unique=False)
     op.create_index(op.f("ix_births_parent"), "births", ["parent"], unique=False)
     op.create_table(
         "charon_resources",
@@ -516,10 +523,31 @@ def upgrade() -> None:
     op.create_index(op.f("ix_permits_agent"), "permits", ["agent"], unique=False)
     op.create_index(op.f("ix_permits_run"), "permits", ["run"], unique=False)
     op.create_table(
+        "promotions",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("trial", sa.Integer(), nullable=False),
+        sa.Column("commit", sa.String(), nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("rolled_back_at", sa.Double(), nullable=True),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_promotions")),
+    )
+    op.create_table(
         "scheduler_bookmarks",
         sa.Column("name", sa.String(), nullable=False),
         sa.Column("position", sa.BigInteger(), nullable=False),
         sa.PrimaryKeyConstraint("name", name=op.f("pk_scheduler_bookmarks")),
+    )
+    op.create_table(
+        "sealed_uses",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("candidate", sa.String(), nullable=False),
+        sa.Column("question", sa.String(), nullable=False),
+        sa.Column("alpha", sa.Double(), nullable=False),
+        sa.Column("jobs", sa.JSON(), nullable=False),
+        sa.Column("tasks", sa.Integer(), nullable=False),
+        sa.Column("result", sa.JSON(), nullable=True),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_sealed_uses")),
+        sa.UniqueConstraint("candidate", name=op.f("uq_sealed_uses_candidate")),
     )
     op.create_table(
         "secrets",
@@ -538,6 +566,19 @@ def upgrade() -> None:
         sa.Column("constitution", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_settings_revisions")),
     )
+    op.create_table(
+        "task_runs",
+        sa.Column("conditions", sa.String(), nullable=False),
+        sa.Column("job", sa.String(), nullable=False),
+        sa.Column("attempt", sa.Integer(), nullable=False),
+        sa.Column("passed", sa.Boolean(), nullable=False),
+        sa.Column("cost", sa.BigInteger(), nullable=False),
+        sa.Column("digest", sa.String(), nullable=False),
+        sa.Column("answer", sa.Text(), nullable=False),
+        sa.Column("feedback", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("conditions", "job", "attempt", name=op.f("pk_task_runs")),
+    )
+    op.create_index(op.f("ix_task_runs_job"), "task_runs", ["job"], unique=False)
     op.create_table(
         "track_records",
         sa.Column("agent", sa.String(), nullable=False),
@@ -563,6 +604,16 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("pk_transcripts")),
     )
     op.create_index(op.f("ix_transcripts_run_id"), "transcripts", ["run", "id"], unique=False)
+    op.create_table(
+        "trials",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("identity", sa.String(), nullable=False),
+        sa.Column("behaviour", sa.String(), nullable=False),
+        sa.Column("record", sa.JSON(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_trials")),
+    )
+    op.create_index(op.f("ix_trials_behaviour"), "trials", ["behaviour"], unique=False)
+    op.create_index(op.f("ix_trials_identity"), "trials", ["identity"], unique=False)
     op.create_table("webhook_cursor", sa.Column("event", sa.BigInteger(), nullable=False))
     op.create_table(
         "job_attempts",
