@@ -67,6 +67,7 @@ class Mutator:
     redactor: Redactor
     evidence: Evidence
     stands: Callable[[Tree], Awaitable[bool]]
+    is_repeat: Callable[[Tree], Awaitable[bool]]
 
     async def mutate(self, genome: Tree, operators: Sequence[Operator], seed: int) -> Mutated:
         """At most one model call. When nothing works, the genome comes back as it was."""
@@ -96,6 +97,10 @@ class Mutator:
         except NoAnswer as error:
             return genome, Attempt(operator, Fate.NO_ANSWER, "the model gave no answer", str(error))
         files = custody.redacted(mutant.files, self.redactor, already_clean=genome).genome
+        if await self.is_repeat(files):
+            # A model call that gave nothing new still counts as the birth's one call.
+            wasted = Fate.UNUSABLE if operator in NEED_A_MODEL else Fate.INAPPLICABLE
+            return genome, Attempt(operator, wasted, "an agent was already born with this genome")
         fate = Fate.KEPT if await self.stands(files) else Fate.FAILED_SELF_TEST
         return files, Attempt(operator, fate, mutant.origin, mutant.reason)
 

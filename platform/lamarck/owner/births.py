@@ -8,6 +8,7 @@ from pydantic import BaseModel
 from sqlalchemy import Connection, select
 
 from lamarck.agents import records
+from lamarck.gates import champion
 from lamarck.genomes import versions
 from lamarck.mutation import choosing
 from lamarck.mutation.mutator import Fate
@@ -27,7 +28,7 @@ MAX_FOUNDERS_AT_ONCE = 1000
 
 @dataclass(frozen=True)
 class Original:
-    """Whose genome a founder is a copy of. With nothing set, it is the template."""
+    """Whose genome a founder is a copy of. With nothing set: what was promoted, or the template."""
 
     agent: str | None = None
     version: str | None = None
@@ -104,10 +105,13 @@ class BirthActions:
                 "Start from one of these: a parent, a style, another agent's genome, the champion."
             )
         limits = (await self.settings.current()).settings.sandbox
+        is_plain = not (order.parent or order.style or order.files or copies)
+        promoted = await self.db.read(champion.current) if is_plain or original.champion else None
         return replace(
             order,
+            promoted=promoted,
             files=await asyncio.to_thread(overlay.admitted, order.files, limits, self.redactor()),
-            version=await self.db.read(_version_of, original),
+            version=None if promoted else await self.db.read(_version_of, original),
             mutate=order.mutate or order.operator is not None,
         )
 

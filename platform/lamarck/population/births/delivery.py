@@ -30,6 +30,7 @@ class Newborn:
     source: str | None  # Its parent, or the agent that a founder was copied from.
     origin: str
     knobs: Values
+    behaviour: str
     self_tested: bool
     set_aside: str | None
     attempts: tuple[Attempt, ...]
@@ -58,6 +59,7 @@ def deliver(conn: Connection, order: Order, newborn: Newborn, revision: Revision
             parent=order.parent,
             parent_episodes=parent.episodes if parent else None,
             default_seed=price.seed if price.from_the_quarter else 0,
+            behaviour=newborn.behaviour,
             knobs=dict(newborn.knobs),
         )
     )

@@ -79,6 +79,10 @@ def operator_records(conn: Connection, merits: Mapping[str, Merit]) -> dict[Oper
     return {operator: Record(**counts[operator]) for operator in Operator}
 
 
+def was_born(conn: Connection, behaviour: str) -> bool:
+    return conn.scalar(select(births.c.id).filter_by(behaviour=behaviour).limit(1)) is not None
+
+
 def _find(conn: Connection, order: Order, source: str | None, settings: Settings) -> _Found:
     merits = merit.of_all(conn)
     agent = records.get(conn, source) if source else None

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from random import Random
 
 import structlog
@@ -10,6 +11,8 @@ import structlog
 from lamarck.agents.records import Agent
 from lamarck.agents.turns import Turns
 from lamarck.episodes.message import Scoreboard
+from lamarck.gates import champion as promotion
+from lamarck.gates.subjects import behaviour_hash
 from lamarck.genomes import layout, template, versions
 from lamarck.genomes.store import Genomes
 from lamarck.genomes.versions import Change, Version
@@ -62,11 +65,14 @@ class Nursery:
 
     async def found(self, count: int = 1, *, champion: bool = False) -> list[Agent]:
         """As many of these mutated founders as the rules allow."""
-        best = await self.db.read(merit.champion) if champion else None
+        promoted = await self.db.read(promotion.current)
+        best = await self.db.read(merit.champion) if champion and not promoted else None
         version = (await self.db.read(versions.head, best)).commit if best else None
         founders = []
         for left in range(count, 0, -1):
-            order = Order("platform", version=version, mutate=True, founders_left=left)
+            order = Order(
+                "platform", version=version, promoted=promoted, mutate=True, founders_left=left
+            )
             try:
                 founders.append(await self.bear(order))
             except Refused as refusal:
@@ -136,7 +142,8 @@ class Nursery:
             found, operators = await evidence.gather(
                 self.db, self.genomes, redactor, order, source, revision.settings, seed
             )
-            mutator = Mutator(revision.settings, self.asker, redactor, found, vet.stands)
+            is_repeat = partial(self._is_repeat, order)
+            mutator = Mutator(revision.settings, self.asker, redactor, found, vet.stands, is_repeat)
             mutated = await mutator.mutate(vetted.files, operators, seed)
 
         origin = _origin(order, source, mutated.origin, fell_back=vetted.set_aside is not None)
@@ -145,7 +152,7 @@ class Nursery:
         draft = await self.genomes.draft(
             name,
             files,
-            parent=start.commit if start else None,
+            parent=start.commit if start else order.promoted,
             kind=Change.BIRTH,
             summary=f"{summary} ({origin})",
         )
@@ -155,11 +162,18 @@ class Nursery:
             source=source,
             origin=origin,
             knobs=await asyncio.to_thread(knobs.values_of, files),
+            behaviour=await asyncio.to_thread(behaviour_hash, files),
             self_tested=bool(start or mutated.origin) and not is_reference,
             set_aside=vetted.set_aside,
             attempts=mutated.attempts,
             random_seed=seed,
         )
+
+    async def _is_repeat(self, order: Order, files: Tree) -> bool:
+        """The owner may want twins. Nobody else pays twice to learn about one genome."""
+        if order.by == "owner":
+            return False
+        return await self.db.read(evidence.was_born, await asyncio.to_thread(behaviour_hash, files))
 
     async def _starting_point(self, order: Order) -> Version | None:
         if order.parent is not None:
@@ -169,6 +183,9 @@ class Nursery:
         return None
 
     async def _unmutated(self, order: Order, start: Version | None) -> Tree:
+        if order.promoted:
+            champion = template.founder_genome((await self.genomes.at(order.promoted)).files)
+            return template.laid_over(champion, order.files)
         if start is None:
             return template.founder_genome(order.files, order.style)
         genome = await self.genomes.at(start.commit)
@@ -189,7 +206,8 @@ class Nursery:
 def _origin(order: Order, source: str | None, mutation: str | None, *, fell_back: bool) -> str:
     parts = []
     if order.parent is None:
-        parts.append(f"copy of {source}" if source else "founder")
+        original = "the champion" if order.promoted else source
+        parts.append(f"copy of {original}" if original else "founder")
     if order.style:
         parts.append(f"{order.style.lower()} style")
     if order.files:

@@ -19,6 +19,7 @@ class Order:
     parent: str | None = None
     # A founder may start from this version of another agent's genome, in place of the template.
     version: str | None = None
+    promoted: str | None = None  # Or from this commit: the champion that passed the gates.
     files: Tree = field(default_factory=dict)  # The owner's, laid over the rest.
     style: str | None = None
     seed: int | None = None

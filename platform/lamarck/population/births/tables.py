@@ -13,6 +13,8 @@ births = Table(
     Column("parent_episodes", Integer),
     # What it took of the quarter of the treasury that is set aside for default seeds.
     Column("default_seed", BigInteger, nullable=False),
+    # A hash of all that decides how it behaves.
+    Column("behaviour", String, nullable=False, index=True),
     Column("knobs", JSON, nullable=False),
 )
 
