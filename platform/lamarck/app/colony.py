@@ -13,6 +13,7 @@ from lamarck.api.agent import hosts, thinking
 from lamarck.api.agent.app import agent_app
 from lamarck.api.owner import agents, colony, genomes, money, safety
 from lamarck.app.births import BirthParts, wire_births
+from lamarck.app.checkup import wire_checkup
 from lamarck.app.core import Core, Surroundings, open_core
 from lamarck.app.death import DeathParts, wire_death
 from lamarck.app.jobs import JobParts, wire_jobs
@@ -40,6 +41,7 @@ class Colony:
     death: DeathParts
     proof: ProofParts
     life: LifeParts
+    checkup: Part
     agents: AgentActions
     genomes: GenomeActions
     money: MoneyActions
@@ -49,7 +51,7 @@ class Colony:
     @property
     def parts(self) -> list[Part]:
         """Each stands on those before it."""
-        return [self.jobs, self.births, self.death, self.proof, self.life]
+        return [self.jobs, self.births, self.death, self.proof, self.life, self.checkup]
 
     @property
     def owner_routes(self) -> list[APIRouter]:
@@ -109,7 +111,8 @@ def _wire(core: Core) -> Colony:
     births = wire_births(core, scoreboard)
     death = wire_death(core, births)
     proof = wire_proof(core, waker, births, jobs)
-    life = wire_life(core, waker, births, death)
+    safety = SafetyActions(db, core.stop, core.runs, core.vault, core.secrets)
+    life = wire_life(core, waker, births, death, safety.record_switch)
     return Colony(
         core=core,
         waker=waker,
@@ -118,9 +121,10 @@ def _wire(core: Core) -> Colony:
         death=death,
         proof=proof,
         life=life,
+        checkup=wire_checkup(core),
         agents=AgentActions(db, core.runs, life.wake, redactor),
         genomes=GenomeActions(db, core.genomes, core.turns),
         money=MoneyActions(db),
-        safety=SafetyActions(db, core.stop, core.runs, core.vault, core.secrets),
+        safety=safety,
         whole=ColonyActions(db, settings, core.stop),
     )

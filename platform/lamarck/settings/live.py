@@ -110,7 +110,7 @@ class LiveSettings:
         if stamp == self._seen:
             return
         try:
-            revision = Revision.of(*map(_read, self._paths))
+            revision = read_revision(self._folder)
         except BadSettings as error:
             self._problem = str(error).rstrip(".") + "."
             await self._db.write(flags.raise_flag, _FLAG, self._problem, key=_FLAG)
@@ -124,6 +124,10 @@ class LiveSettings:
         for prepare in self._before_use:
             prepare(revision.settings)
         self._published = revision
+
+
+def read_revision(folder: ColonyFolder) -> Revision:
+    return Revision.of(_read(folder.settings), _read(folder.constitution))
 
 
 def _read(path: Path) -> str:
