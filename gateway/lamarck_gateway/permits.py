@@ -38,7 +38,7 @@ class Permit:
     expires_at: float
     constitution: bool
     depth: int
-    limits: tuple[tuple[str, int], ...]
+    limits: tuple[tuple[str, int | None], ...]
     """The id and cap of each capped permit from the run's first down to this one."""
     model: str | None = None
     """The alias that serves every call, whichever one the harness asks for."""
@@ -135,7 +135,8 @@ def issue_child(conn: sa.Connection, parent: Permit, *, cap: int | None, label: 
         cap=cap,
         label="".join(filter(str.isprintable, label[:MAX_LABEL_CHARACTERS])),
         depth=parent.depth + 1,
-        limits=parent.limits + _limit(permit_id, cap),
+        # The ledger takes the first for the episode's, so an uncapped run keeps that place.
+        limits=(parent.limits or ((parent.id, None),)) + _limit(permit_id, cap),
     )
     return _store(conn, child)
 

@@ -37,7 +37,8 @@ class Client:
         return self._stream is not None
 
     async def body(self, max_bytes: int) -> bytes:
-        content, chunks = self.request.content, []
+        content = self.request.content
+        chunks: list[bytes] = []
         while max(self.request.content_length or 0, content.total_bytes) <= max_bytes:
             if not (chunk := await content.readany()):
                 return b"".join(chunks)

@@ -1,6 +1,8 @@
 """One attempt on one model, from the request to its bill."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 
 import aiohttp
 import orjson
@@ -17,6 +19,7 @@ from lamarck_gateway.models.streams import Relay
 
 type Sink = Callable[[bytes], Awaitable[None]]
 
+_TRAILER_SECONDS = 0.25
 _MALFORMED = (ValueError, LookupError, TypeError, AttributeError)
 
 
@@ -97,7 +100,7 @@ class Attempt:
         relay = Relay(
             prepared.dialect, tally, asked.redactor, client=asked.dialect, asked=asked.body
         )
-        while not tally.error and (data := await response.content.readany()):
+        while not (tally.error or tally.ended) and (data := await response.content.readany()):
             providers.require_within_limit(response)
             events = relay.feed(data)
             if prepared.fit.doubtful or tally.ended:
@@ -111,3 +114,7 @@ class Attempt:
             )
         if not tally.ended:
             raise providers.failed("The provider's stream stopped before its end.")
+        if not response.content.is_eof():
+            # Reading to the very end lets the connection serve again.
+            with suppress(aiohttp.ClientError, TimeoutError):
+                await asyncio.wait_for(response.content.readany(), _TRAILER_SECONDS)

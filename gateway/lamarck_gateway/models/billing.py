@@ -80,13 +80,20 @@ class Cashier:
         entry = recording.reply_entry(
             tally, failure, call=hold.key, model=hold.model, tokens=bill.tokens, cost=bill.cost
         )
+        # Names and reasons in a stream are gathered before its events are cleaned.
+        entry = ticket.prepared.asked.redactor.redact(entry)
         await self._db.write(_settle, ticket, bill, entry, failure, status)
         self._settled.set()
         self._settled = asyncio.Event()
 
     async def note_refusal(self, permit: Permit, refusal: Refusal, status: Status) -> None:
-        entry = recording.reply_entry(Tally(), refusal)
-        await self._db.write(_note, permit, entry, refusal, status)
+        """Raises Denied once the run is over: its token can add nothing more."""
+
+        def note(conn: Connection) -> None:
+            self._gatekeeper.confirm(conn, permit)
+            _note(conn, permit, recording.reply_entry(Tally(), refusal), refusal, status)
+
+        await self._db.write(note)
 
     def _hold(
         self,

@@ -46,7 +46,7 @@ def pause_model(conn: sa.Connection, model: Model, why: str) -> None:
 
 
 def paused_models(conn: sa.Connection) -> list[Pause]:
-    query = sa.select(paused.c["alias", "at", "reason"]).order_by(paused.c.at)
+    query = sa.select(*paused.c["alias", "at", "reason"]).order_by(paused.c.at)
     return [Pause(*row) for row in conn.execute(query)]
 
 

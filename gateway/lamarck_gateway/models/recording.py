@@ -73,7 +73,8 @@ class Notebooks:
         self._by_run: OrderedDict[str, Notebook] = OrderedDict()
 
     def of(self, run: str) -> Notebook:
-        notebook = self._by_run[run] = self._by_run.pop(run, None) or Notebook()
+        notebook = self._by_run[run] = self._by_run.get(run) or Notebook()
+        self._by_run.move_to_end(run)
         if len(self._by_run) > _REMEMBERED_RUNS:
             self._by_run.popitem(last=False)
         return notebook

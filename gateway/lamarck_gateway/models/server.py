@@ -19,6 +19,7 @@ from lamarck_gateway.models.dialects.messages import check_betas
 from lamarck_gateway.models.preparing import CHAT, EMBEDDINGS, MESSAGES, RESPONSES, Asked
 from lamarck_gateway.models.prompts import Counts
 from lamarck_gateway.models.refusal import Refusal, unavailable
+from lamarck_gateway.models.settings import GatewaySettings
 from lamarck_gateway.models.throttle import Throttle
 from lamarck_gateway.permits import Endpoint, Permit
 from lamarck_gateway.secrets.redaction import Redactor
@@ -74,7 +75,7 @@ class ModelGateway:
         await site.start()
         self._stack.push_async_callback(site.stop)
         self._stack.callback(asyncio.create_task(self._keep_up()).cancel)
-        self.address: tuple[str, int] = runner.addresses[0][:2]
+        self.address: tuple[str, int] = host, int(runner.addresses[0][1])
         return self.address
 
     async def close(self) -> None:
@@ -95,10 +96,11 @@ class ModelGateway:
         try:
             catalog = await self._current_catalog()
         except LamarckError as error:
+            self._throttle.count_call(permit, GatewaySettings())
             refusal = _as_refusal(error)
             await self._cashier.note_refusal(permit, refusal, refusal.status)
-            raise
-        self._throttle.count_call(permit.agent or permit.run, catalog.limits)
+            raise refusal from None
+        self._throttle.count_call(permit, catalog.limits)
         if method == "POST" and (dialect := _PAID.get(path) or _COUNTING.get(path)):
             return await self._serve(client, permit, catalog, dialect, counting=path in _COUNTING)
         if method == "GET" and path == _MODELS:
@@ -113,7 +115,7 @@ class ModelGateway:
     ) -> web.StreamResponse:
         cutter, patience = Cutter(), catalog.limits.timeout_seconds
         call = Call(client, permit, catalog, cutter, self._cashier, self._counts, self._session)
-        slots = self._throttle.slots(permit.agent or permit.run, catalog.limits)
+        slots = self._throttle.slots(permit, catalog.limits)
         self._open_calls[cutter] = asyncio.get_running_loop().create_future()
         try:
             with self._gatekeeper.watch(permit, cutter.cut):
@@ -128,8 +130,7 @@ class ModelGateway:
                     slots.release()
         except Exception as error:
             refusal = _as_refusal(error)
-            # The token of a run that is over must not be able to add to its transcript.
-            if refusal is not call.recorded and not isinstance(error, Denied):
+            if refusal is not call.recorded:
                 await self._cashier.note_refusal(permit, refusal, refusal.status)
             raise refusal from None
         finally:
@@ -141,6 +142,7 @@ class ModelGateway:
         raw = await call.cutter.wait(
             call.client.body(limits.max_body_bytes), limits.timeout_seconds
         )
+        self._throttle.count_body(call.permit, len(raw))
         body = dialect.check(scrubbing.read_request(raw, redactor))
         sent = call.client.request.headers.getall("anthropic-beta", ())
         betas = check_betas(sent, limits.extra_betas) if dialect is MESSAGES else ""
@@ -178,7 +180,10 @@ def _as_refusal(error: Exception) -> Refusal:
         case Denied():
             return denial(error)
         case LamarckError():
-            return unavailable("spending_paused", str(error))
+            # The cause may quote the owner's files.
+            log.warning("a model call was refused", error=str(error))
+            message = "The owner's settings or ledger cannot be used. `lamarck doctor` says why."
+            return unavailable("spending_paused", message)
         case TimeoutError() | ConnectionError() | web.RequestPayloadError():
             return Refusal(408, "not_received", "The call did not arrive whole and in time.")
     log.error("a model call failed inside the gateway", exc_info=error)

@@ -1,6 +1,6 @@
 """Relays a provider's event stream, taking out secrets that are split across its events."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import orjson
@@ -49,6 +49,7 @@ class Relay:
         self._wants_usage = asked.get("stream_options", {}).get("include_usage", False)
         self._bridge = bridge.ChatStream() if client is not dialect else None
         self._open: dict[Channel, _OpenChannel] = {}
+        self._begun: set[Channel] = set()
         self._unfinished_line: list[bytes] = []
         self._data_lines: list[bytes] = []
 
@@ -75,7 +76,7 @@ class Relay:
         if not self._tally.ended or self._tally.error:
             return written
         events: list[Json] = []
-        self._close([channel.group for channel in self._open], events)
+        self._close(list(self._open), events)
         return written + self._write(events) + (b"data: [DONE]\n\n" if self._chat else b"")
 
     def _read(self, data: bytes, events: list[Json]) -> None:
@@ -93,18 +94,32 @@ class Relay:
         for delta in deltas:
             channel = self._open.get(delta.channel)
             if channel is None:
-                channel = _OpenChannel(self._redactor.stream(), event, delta)
-                self._open[delta.channel] = channel
+                if not delta.holder[delta.field]:
+                    continue
+                channel = self._begin(delta, deltas, event, events)
             channel.last_event, channel.last_delta = event, delta
             text = channel.clean(delta.holder[delta.field], last=delta.channel.group in ended)
             delta.holder[delta.field] = text
             tally.add(delta.channel, text)
         if ended:
-            self._close(ended, events)
+            self._close([key for key in self._open if key.group in ended], events)
         events.append(event)
 
-    def _close(self, groups: Iterable[Hashable], events: list[Json]) -> None:
-        for key in [key for key in self._open if key.group in groups]:
+    def _begin(
+        self, delta: Delta, beside: Sequence[Delta], event: Json, events: list[Json]
+    ) -> _OpenChannel:
+        key = delta.channel
+        if key not in self._begun:
+            # Reasoning ends where the answer starts, and the answer where tool calls do.
+            going_on = {one.channel for one in beside if one.holder[one.field]}
+            earlier = [k for k in self._open if k.group == key.group and k.kind != key.kind]
+            self._close([k for k in earlier if k not in going_on], events)
+            self._begun.add(key)
+        channel = self._open[key] = _OpenChannel(self._redactor.stream(), event, delta)
+        return channel
+
+    def _close(self, keys: list[Channel], events: list[Json]) -> None:
+        for key in keys:
             channel = self._open.pop(key)
             if tail := channel.clean("", last=True):
                 self._tally.add(key, tail)

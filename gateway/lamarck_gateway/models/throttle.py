@@ -7,7 +7,9 @@ from weakref import WeakValueDictionary
 
 from lamarck_gateway.models.refusal import Refusal
 from lamarck_gateway.models.settings import GatewaySettings
+from lamarck_gateway.permits import Permit
 
+BYTES_PER_CALL = 128 * 1024
 _REMEMBERED_CALLERS = 4096
 
 
@@ -22,8 +24,8 @@ class Throttle:
         self._buckets: dict[str, _Bucket] = {}
         self._slots: WeakValueDictionary[tuple[str, int], asyncio.Semaphore] = WeakValueDictionary()
 
-    def count_call(self, caller: str, limits: GatewaySettings) -> None:
-        now, most = time.monotonic(), limits.calls_per_minute
+    def count_call(self, permit: Permit, limits: GatewaySettings) -> None:
+        caller, now, most = _caller(permit), time.monotonic(), limits.calls_per_minute
         bucket = self._buckets.pop(caller, None) or _Bucket(most, now)
         self._buckets[caller] = bucket
         if len(self._buckets) > _REMEMBERED_CALLERS:
@@ -35,6 +37,15 @@ class Throttle:
             raise Refusal(429, "rate_limited", message, retry=True, retry_after_seconds=wait)
         bucket.calls -= 1
 
-    def slots(self, caller: str, limits: GatewaySettings) -> asyncio.Semaphore:
-        key = caller, limits.concurrent_calls
+    def count_body(self, permit: Permit, size_bytes: int) -> None:
+        """Checking a large request takes as long as serving many small ones, even if it fails."""
+        if bucket := self._buckets.get(_caller(permit)):
+            bucket.calls -= size_bytes // BYTES_PER_CALL
+
+    def slots(self, permit: Permit, limits: GatewaySettings) -> asyncio.Semaphore:
+        key = _caller(permit), limits.concurrent_calls
         return self._slots.setdefault(key, asyncio.Semaphore(limits.concurrent_calls))
+
+
+def _caller(permit: Permit) -> str:
+    return permit.agent or permit.run

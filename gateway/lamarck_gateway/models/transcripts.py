@@ -133,7 +133,7 @@ def search(
 ) -> list[Hit]:
     """Entries that hold the text, newest first, never from a sealed run. None is every agent."""
     written = orjson.dumps(text.encode(errors="replace").decode()).decode()[1:-1]
-    query = sa.select(transcripts.c["id", "run", "at", "data"], permits.c.agent)
+    query = sa.select(*transcripts.c["id", "run", "at", "data"], permits.c.agent)
     query = query.select_from(_WITH_PERMITS).where(
         sa.not_(permits.c.sealed), transcripts.c.data.icontains(written, autoescape=True)
     )
@@ -151,7 +151,7 @@ def search(
 
 def outcome(conn: sa.Connection, run: str) -> Outcome:
     query = sa.select(transcripts.c.status, sa.func.count()).where(transcripts.c.run == run)
-    counts = dict(conn.execute(query.group_by(transcripts.c.status)).tuples().all())
+    counts: dict[str, int] = dict(conn.execute(query.group_by(transcripts.c.status)).all())
     wanted = (Status.SERVED, Status.OVER_BUDGET, Status.PROVIDER_FAILED)
     return Outcome(*[counts.get(status, 0) for status in wanted])
 

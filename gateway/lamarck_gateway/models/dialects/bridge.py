@@ -28,7 +28,9 @@ def to_messages(chat: Json) -> Json:
             raise _untranslatable(name)
     if chat.get("n", 1) > 1:
         raise _untranslatable("n")
-    body = {name: chat[name] for name in ("model", "stream", "top_p", "top_k") if name in chat}
+    body: Json = {
+        name: chat[name] for name in ("model", "stream", "top_p", "top_k") if name in chat
+    }
     body["messages"] = list(_turns(chat["messages"]))
     if cap := chat.get("max_completion_tokens") or chat.get("max_tokens"):
         body["max_tokens"] = cap
