@@ -18,7 +18,7 @@ from lamarck_ledger.db import now
 from lamarck_ledger.errors import Conflict
 
 # A run waits this long for an agent that rests after failing.
-_PATIENCE_SECONDS = 30
+_PATIENCE_SECONDS = 10
 # Attempts on a failing provider before a run gives up: seconds at first, later many minutes.
 _ATTEMPTS_AT_FIRST, _ATTEMPTS_LATER = 3, 10
 _END_A_PLATEAU = ("jobs.added", "agent.born", "genome.changed", "settings.published")

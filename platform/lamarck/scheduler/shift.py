@@ -154,7 +154,7 @@ class Shift:
         for name in admitted.due:
             if wakes := await self.crew.db.write(_take, name, revision):
                 task = "\n\n".join(wake.task for wake in wakes if wake.task) or None
-                routine = all(wake.recurs for wake in wakes)
+                routine = all(wake.recurs or wake == agenda.CONDEMNED for wake in wakes)
                 self._begin(name, Errand(task, next_job=hand_a_job and routine and not task), wakes)
         for name in admitted.dealt:
             self._begin(name, Errand(next_job=True), [])
