@@ -62,6 +62,12 @@ def driver(request):
     return request.param
 
 
+# Leaves a test's Docker half to the slow suite.
+quick_on_bubblewrap = pytest.mark.parametrize(
+    "driver", ["bubblewrap", pytest.param("docker", marks=pytest.mark.slow)], indirect=True
+)
+
+
 def sandbox_section(driver, **overrides):
     return {"driver": driver, **overrides}
 

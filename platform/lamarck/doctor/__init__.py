@@ -1,1 +1,1 @@
-"""Checks that a colony can run, and that its guards hold."""
+"""`lamarck doctor --drill`: a canary agent tries each guard, in a colony that is thrown away."""

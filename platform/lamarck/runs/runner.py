@@ -92,7 +92,7 @@ class Runs:
         self.require_started()
         if launch.dependencies and not launch.installs:
             await self.install(launch.dependencies)
-        sandboxes = await self._sandboxes.get()
+        sandboxes = await self._sandboxes.for_a_run()
         running = self._running[launch.run] = _Running(agent)
         try:
             resource, token = await self._db.write(_begin, launch, agent, terms)
@@ -170,8 +170,8 @@ class Runs:
             with suppress(asyncio.CancelledError):
                 await task
         outcome = task.result()
-        # A harness may well crash when its calls are cut, and that is not its fault.
-        if must_stop() and outcome.exit_code != 0:
+        # With its calls cut, a harness may crash or give up quietly. Neither says anything of it.
+        if must_stop() and (outcome.exit_code != 0 or launch.token):
             return replace(outcome, ending=Ending.KILLED, exit_code=None, detail="stopped")
         return outcome
 

@@ -9,6 +9,9 @@ from lamarck.settings.live import LiveSettings
 from lamarck_ledger import events
 from lamarck_ledger.db import Database
 
+# A single wake needs about so many, and would only wait at its exit for spares to be removed.
+_RUNS_OF_ONE_COMMAND = 3
+
 
 class CurrentSandboxes:
     def __init__(self, db: Database, folder: ColonyFolder, settings: LiveSettings) -> None:
@@ -19,7 +22,7 @@ class CurrentSandboxes:
         self._opened_for: SandboxSettings | None = None
         # Earlier ones stay open: runs that began under the old settings are still in them.
         self._opened: list[Sandboxes] = []
-        self._warm = 0
+        self._runs = 0
 
     async def get(self) -> Sandboxes:
         wanted = (await self._settings.last_valid()).settings.sandbox
@@ -30,14 +33,16 @@ class CurrentSandboxes:
                     await self._opened[-1].keep_warm(0)
                 self._opened.append(fresh)
                 self._opened_for = wanted
-                await fresh.keep_warm(self._warm)
                 facts = {"driver": fresh.driver_name, "why": fresh.why}
                 await self._db.write(events.record, "sandbox.chosen", actor="platform", facts=facts)
         return self._opened[-1]
 
-    async def keep_warm(self, count: int) -> None:
-        self._warm = count
-        await (await self.get()).keep_warm(count)
+    async def for_a_run(self) -> Sandboxes:
+        sandboxes = await self.get()
+        self._runs += 1
+        if self._runs > _RUNS_OF_ONE_COMMAND:
+            sandboxes.expect_more()
+        return sandboxes
 
     async def close(self) -> None:
         while self._opened:

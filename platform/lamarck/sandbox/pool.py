@@ -24,7 +24,7 @@ class Pool:
         self._prefix, self._roster = name_prefix(colony_id), roster
         self._code = link.bootloader_source()
         self._spares: deque[asyncio.Task[Sandbox]] = deque()
-        self._wanted = 0
+        self.wanted = 0  # made up whenever one is taken
         self._leaving: set[asyncio.Task[str]] = set()
 
     async def prove(self) -> None:
@@ -35,7 +35,7 @@ class Pool:
 
     async def keep_warm(self, count: int) -> None:
         """Return once so many are ready, or have failed."""
-        self._wanted = count
+        self.wanted = count
         await self.drop_spares(keep=count)
         self._refill()
         if self._spares:
@@ -74,7 +74,7 @@ class Pool:
             await asyncio.wait(self._leaving)
 
     def _refill(self) -> None:
-        while len(self._spares) < self._wanted:
+        while len(self._spares) < self.wanted:
             self._spares.append(asyncio.create_task(self._start()))
 
     async def _claim(self, spare: asyncio.Task[Sandbox]) -> Sandbox:

@@ -113,6 +113,10 @@ class Sandboxes:
         """Keep so many sandboxes started ahead. Returns once they are ready."""
         await self._pool.keep_warm(0 if self._closed else count)
 
+    def expect_more(self) -> None:
+        """From the next run on, keep as many started ahead as the settings say."""
+        self._pool.wanted = 0 if self._closed else self._settings.warm
+
     async def has_scratch(self, agent: str) -> bool:
         return self._scratch.exists(agent)
 

@@ -42,6 +42,9 @@ class SandboxSettings(Section):
         description="bubblewrap's limits: `hard` needs cgroups, `watched` uses a watchdog, "
         "`auto` takes hard ones where the host allows.",
     )
+    warm: int = Field(
+        2, ge=0, le=256, description="Sandboxes started ahead of need. Each is still used once."
+    )
     image: str | None = Field(
         None, description="Your own Docker image, with sh and Python 3.11 or newer."
     )

@@ -17,6 +17,7 @@ from tests.support.sandboxes import (
     REPOSITORY,
     new_mark,
     opened,
+    quick_on_bubblewrap,
     sandbox_settings,
     shell,
     sleepers,
@@ -65,6 +66,7 @@ def leftovers(driver, colony):
 @pytest.mark.parametrize(
     "number", [signal.SIGKILL, pytest.param(signal.SIGINT, marks=pytest.mark.slow)]
 )
+@quick_on_bubblewrap
 async def test_sandboxes_end_with_the_server(driver, state_dir, colony, number):
     async with server_with_a_run(driver, state_dir, colony) as (server, mark):
         server.send_signal(number)
@@ -79,6 +81,7 @@ async def test_the_wall_clock_holds_with_the_server_frozen(driver, state_dir, co
         await until(lambda: not sleepers(mark), timeout_seconds=20)
 
 
+@quick_on_bubblewrap
 async def test_the_kill_switch_works_with_the_server_frozen(driver, state_dir, colony):
     async with server_with_a_run(driver, state_dir, colony) as (server, mark):
         server.send_signal(signal.SIGSTOP)
@@ -122,6 +125,7 @@ async def test_the_next_start_removes_leftovers_and_spares_other_colonies(
     assert (await running).ending is Ending.KILLED
 
 
+@quick_on_bubblewrap
 async def test_one_leftover_can_be_killed_by_its_run(driver, state_dir, colony):
     async with server_with_a_run(driver, state_dir, colony) as (server, mark):
         server.send_signal(signal.SIGSTOP)
@@ -133,9 +137,7 @@ async def test_one_leftover_can_be_killed_by_its_run(driver, state_dir, colony):
             assert await sandboxes.running() == set()
 
 
-@pytest.mark.parametrize(
-    "driver", ["bubblewrap", pytest.param("docker", marks=pytest.mark.slow)], indirect=True
-)
+@quick_on_bubblewrap
 async def test_cancelling_at_any_moment_leaves_nothing(driver, state_dir, colony):
     mark = new_mark()
     step_seconds = 0.002 if driver == "bubblewrap" else 0.02
@@ -153,6 +155,7 @@ async def test_cancelling_at_any_moment_leaves_nothing(driver, state_dir, colony
         assert not leftovers(driver, colony)
 
 
+@quick_on_bubblewrap
 async def test_sandboxes_started_ahead_are_each_used_once(driver, state_dir, colony):
     async with opened(sandbox_settings(driver), state_dir, colony) as sandboxes:
         await sandboxes.keep_warm(2)
