@@ -106,13 +106,15 @@ async def open_colony(
 
 def _wire(core: Core) -> Colony:
     db, settings, redactor = core.db, core.settings, core.secrets.redactor
-    waker = Waker(db, settings, core.genomes, core.runs, core.turns, redactor, scoreboard)
     jobs = wire_jobs(core)
+    waker = Waker(
+        db, settings, core.genomes, core.runs, core.turns, redactor, scoreboard, jobs.work
+    )
     births = wire_births(core, scoreboard)
     death = wire_death(core, births)
     proof = wire_proof(core, waker, births, jobs)
     safety = SafetyActions(db, core.stop, core.runs, core.vault, core.secrets)
-    life = wire_life(core, waker, births, death, safety.record_switch)
+    life = wire_life(core, waker, births, death, safety.record_switch, proof.prover)
     return Colony(
         core=core,
         waker=waker,
