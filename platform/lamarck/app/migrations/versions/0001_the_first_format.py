@@ -550,6 +550,31 @@ def upgrade() -> None:
         sa.UniqueConstraint("candidate", name=op.f("uq_sealed_uses_candidate")),
     )
     op.create_table(
+        "search_drafts",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("original", sa.String(), nullable=False),
+        sa.Column("parent", sa.String(), nullable=False),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.Column("edit", sa.Text(), nullable=False),
+        sa.Column("outcome", sa.Text(), nullable=False),
+        sa.Column("kept", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_search_drafts")),
+    )
+    op.create_index(op.f("ix_search_drafts_original"), "search_drafts", ["original"], unique=False)
+    op.create_table(
+        "search_reports",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("report", sa.JSON(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_search_reports")),
+    )
+    op.create_table(
+        "search_reserves",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("amount", sa.BigInteger(), nullable=False),
+        sa.Column("held", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_search_reserves")),
+    )
+    op.create_table(
         "secrets",
         sa.Column("name", sa.String(), nullable=False),
         sa.Column("hosts", sa.JSON(), nullable=False),
