@@ -1,0 +1,104 @@
+"""`lamarck improve`: one prompt or skill file, in a colony that the owner never has to see."""
+
+import codecs
+import hashlib
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from lamarck.cli.client import Client, connect
+from lamarck.cli.common import AsJson
+from lamarck.cli.following import follow
+from lamarck.cli.reports import progress, save_report
+from lamarck.cli.terminal import complain, report
+from lamarck.folder import write_whole
+from lamarck_ledger.errors import LamarckError
+
+_MAX_FILE_BYTES = 1024 * 1024
+_KEYS = {"openai": "OPENAI_API_KEY", "anthropic": "ANTHROPIC_API_KEY"}
+
+
+def improve(
+    context: typer.Context,
+    file: Annotated[Path, typer.Argument(help="A system prompt or a SKILL.md. It is not changed.")],
+    jobs: Annotated[Path, typer.Option(metavar="FILE", help="CSV or JSON Lines of tasks.")],
+    budget: Annotated[str, typer.Option(metavar="USD", help="For all runs on these tasks.")] = "2",
+    edits: Annotated[int, typer.Option(min=0, help="The most to try, over all runs.")] = 20,
+    model: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Default: the models in ./lamarck.yaml.")
+    ] = None,
+    writer: Annotated[
+        str | None, typer.Option(metavar="NAME", help="A stronger model to write the edits.")
+    ] = None,
+    api: Annotated[str | None, typer.Option(help="openai or anthropic.")] = None,
+    base_url: Annotated[str | None, typer.Option(metavar="URL")] = None,
+    key_env: Annotated[str | None, typer.Option(help="The variable that holds the key.")] = None,
+    price: Annotated[
+        str | None, typer.Option(metavar="IN,OUT", help="Dollars per million tokens, if unknown.")
+    ] = None,
+    checker: Annotated[str | None, typer.Option(help="As for `jobs add`. Default: exact.")] = None,
+    tolerance: str | None = None,
+    rubric: str | None = None,
+    prompt_column: str | None = None,
+    answer_column: str | None = None,
+    as_json: AsJson = False,
+) -> None:
+    """Search for a better version of one file, and test it on tasks that the search never saw."""
+    from lamarck.app.workshop import open_workshop
+    from lamarck.jobs.sources import decoded
+
+    if file.stat().st_size > _MAX_FILE_BYTES:
+        raise LamarckError(f"{file} is far too large to be a prompt.")
+    saved = file.read_bytes()
+    document = decoded(saved)
+    described = _model(model, api, base_url, key_env, price) if model else None
+    options: dict[str, object] = {"checker": checker, "tolerance": tolerance, "rubric": rubric}
+    options |= {"prompt_column": prompt_column, "answer_column": answer_column}
+    tasks = jobs.read_bytes()
+    # Changed tasks start afresh, or a corrected answer would be refused as a rival to the old one.
+    key = hashlib.sha256(repr((file.resolve(), options)).encode() + tasks).hexdigest()[:12]
+    folder = open_workshop(context.obj, key, budget, described, writer)
+    with connect(folder) as client:
+        _add_jobs(client, jobs.name, tasks, options)
+        result = follow(
+            client, "improve", {"document": document, "edits": edits}, progress(as_json)
+        )
+        lines, result["file"] = result["report"]["summary"], None
+        if result["text"] != document:
+            result["file"] = str(_write_beside(file, result["text"], saved))
+            lines = [*lines, f"The best version is in {result['file']}."]
+        report(result, as_json, "\n" + "\n".join(lines))
+        save_report(client, file.with_name(f"{file.stem}.report.html"), as_json)
+
+
+def _add_jobs(client: Client, name: str, data: bytes, options: dict[str, object]) -> None:
+    added = client.call("POST", ("jobs",), query=options | {"filename": name}, body=data)
+    if added["rejected"]:
+        first = added["rejections"][0]
+        complain(f"{added['rejected']} left out. {name}, line {first['line']}: {first['reason']}")
+
+
+def _model(
+    name: str, api: str | None, base_url: str | None, key_env: str | None, price: str | None
+) -> dict[str, Any]:
+    api = api or ("anthropic" if name.startswith("claude") and not base_url else "openai")
+    # A key goes to another address than its vendor's only when the owner names it.
+    model: dict[str, Any] = {"name": name, "api": api, "base_url": base_url}
+    model["key_env"] = key_env or (None if base_url else _KEYS.get(api))
+    if price is not None:
+        per_input, _, per_output = price.partition(",")
+        model["price"] = {"input": per_input, "output": per_output}
+    return model
+
+
+def _write_beside(file: Path, text: str, saved: bytes) -> Path:
+    """Never over a file that holds something else: the owner may have edited it."""
+    data = (text.replace("\n", "\r\n") if b"\r\n" in saved else text).encode()
+    data = codecs.BOM_UTF8 * saved.startswith(codecs.BOM_UTF8) + data
+    path, number = file.with_stem(f"{file.stem}.improved"), 1
+    while path.exists() and path.read_bytes() != data:
+        number += 1
+        path = file.with_stem(f"{file.stem}.improved-{number}")
+    write_whole(path, data)
+    return path

@@ -1,0 +1,78 @@
+"""What a budget buys: a pilot learns the cost of a task, and the rest is arithmetic."""
+
+import asyncio
+from dataclasses import dataclass, replace
+
+from sqlalchemy import Connection
+
+from lamarck.gates import sealed
+from lamarck.gates.bench import Bench
+from lamarck.gates.contest import each_once
+from lamarck.gates.evidence import Score
+from lamarck.gates.funds import spendable
+from lamarck.gates.power import smallest_provable_gain
+from lamarck.gates.subjects import Subject
+from lamarck.jobs import catalogue
+from lamarck.jobs.records import Split
+from lamarck.search.wording import money
+from lamarck.settings.model import Settings
+
+# A finalist may well cost more than the founder that was piloted.
+_HEADROOM = 2
+_LARGEST_SHARE = 0.5
+# The founder, the finalist, and about one retry.
+_RUNS_PER_SEALED_TASK = 3
+
+
+@dataclass(frozen=True)
+class Plan:
+    pilot: Score
+    funds: int
+    reserve: int
+    joined: bool
+    tasks: int  # How many the sealed test may run.
+    alpha: float
+    provable: float | None = None
+
+    def lines(self) -> list[str]:
+        pilot, left = self.pilot, self.funds - self.reserve
+        each = pilot.cost // max(1, pilot.tasks)
+        buys = f"buys about {left // each:,} task runs" if each else "is left for the search"
+        proves = (
+            f"{self.tasks} sealed tasks can prove a gain of about {self.provable * 100:.0f} "
+            "points or more."
+            if self.provable
+            else f"{self.tasks} sealed tasks are too few to prove any gain. Add more jobs."
+        )
+        return [
+            f"Pilot: passed {pilot.passed} of {pilot.tasks}, at {money(each)} a task.",
+            f"{money(self.reserve)} is set aside for the final report, and {money(left)} {buys}.",
+            proves + " There are few, so one finalist gets them all." * self.joined,
+        ]
+
+
+async def make_plan(bench: Bench, founder: Subject, settings: Settings) -> Plan:
+    work = each_once(await bench.db.read(catalogue.of_split, Split.WORK))
+    pilot = Score.of(await bench.run(founder, work[: settings.search.pilot_tasks]))
+    plan = await bench.db.read(_divide, pilot, settings)
+    gain = await asyncio.to_thread(smallest_provable_gain, plan.tasks, plan.alpha, settings.gates)
+    return replace(plan, provable=gain)
+
+
+def _divide(conn: Connection, pilot: Score, settings: Settings) -> Plan:
+    gates, search = settings.gates, settings.search
+    gate_tasks = len(each_once(catalogue.of_split(conn, Split.GATE)))
+    offer = sealed.offer(conn, gates)
+    few = gate_tasks + len(offer.jobs) < search.few_tasks
+    joined = few or min(gate_tasks, len(offer.jobs)) < gates.min_tasks
+    if joined:
+        offer = sealed.offer(conn, gates, joined=True)
+
+    funds = max(0, spendable(conn).left)
+    most = int(funds * _LARGEST_SHARE)
+    runs = _RUNS_PER_SEALED_TASK + (0 if joined else 1 + search.finalists)
+    per_task = runs * pilot.cost // max(1, pilot.tasks)
+    affordable = max(gates.min_tasks, most // max(1, per_task))
+    tasks = min(len(offer.jobs), gates.max_tasks, affordable)
+    reserve = min(most, _HEADROOM * per_task * max(tasks, gates.min_tasks))
+    return Plan(pilot, funds, reserve, joined, tasks, offer.alpha)
