@@ -6,6 +6,13 @@ from lamarck.api.agent import work
 from lamarck.api.owner import jobs
 from lamarck.app.core import Core
 from lamarck.app.parts import Part
+from lamarck.jobs.checkers.bench import Bench
+from lamarck.jobs.checkers.commands import Commands
+from lamarck.jobs.checkers.functions import Functions
+from lamarck.jobs.checkers.rubric import Judge
+from lamarck.jobs.examiner import Examiner
+from lamarck.jobs.kits import Kits
+from lamarck.jobs.work import Work
 from lamarck.owner.jobs import JobActions
 from lamarck.population.scoreboard import scoreboard
 
@@ -13,12 +20,23 @@ from lamarck.population.scoreboard import scoreboard
 @dataclass(frozen=True)
 class JobParts(Part):
     actions: JobActions
+    examiner: Examiner
+    work: Work
 
 
 def wire_jobs(core: Core) -> JobParts:
-    actions = JobActions(core.db)
+    state, bench = core.folder.state, Bench(core.runs)
+    examiner = Examiner(
+        Kits(state / "jobs.git"),
+        Functions(bench, state / "recordings"),
+        Commands(bench),
+        Judge(core.asker, core.settings),
+    )
+    actions = JobActions(core.db, examiner)
     return JobParts(
         actions,
+        examiner,
+        Work(core.db, examiner, core.secrets.redactor, lambda: __import__("asyncio").sleep(0)),
         owner_routes=[jobs.routes(actions)],
         agent_routes=[work.routes(core.db, core.settings, scoreboard)],
     )

@@ -6,6 +6,7 @@ from dataclasses import replace
 from lamarck.episodes import log
 from lamarck.episodes.log import Episode, Result
 from lamarck.jobs import board
+from lamarck.jobs.work import Work
 from lamarck.sandbox.spec import Ending, Outcome
 from lamarck_gateway.models import transcripts
 from lamarck_gateway.secrets.redaction import Redactor
@@ -33,13 +34,20 @@ def redacted(outcome: Outcome, redactor: Redactor) -> Outcome:
     )
 
 
-async def assess(db: Database, episode: str, outcome: Outcome) -> Episode:
-    """The episode as it will be recorded. Its job is checked, and its bounty paid."""
+async def assess(db: Database, episode: str, outcome: Outcome, work: Work | None = None) -> Episode:
+    """The episode as it will be recorded. Its job is checked, and its bounty paid.
+
+    Without `work`, a check that needs a sandbox or a model is left for `catch_up`.
+    """
     await until_settled(db, episode)
     calls = await db.read(transcripts.outcome, episode)
     status = result_of(outcome)
     excused = status is Result.STOPPED or bool(calls.refused_for_budget or calls.provider_failed)
-    verdict = await board.judge(db, episode, excused=excused)
+    if work:
+        await work.collect(episode, outcome, excused=excused)
+        verdict = await work.judge(episode, excused=excused)
+    else:
+        verdict = await board.judge(db, episode, excused=excused)
     return replace(
         await db.read(log.get, episode),
         status=status,
@@ -51,6 +59,15 @@ async def assess(db: Database, episode: str, outcome: Outcome) -> Episode:
         output=outcome.output,
         errors=outcome.errors,
     )
+
+
+async def catch_up(db: Database, work: Work) -> None:
+    """Checks what was handed in before a stop or a crash, and reads the backlogs again."""
+    for claim in await db.read(board.open_claims):
+        ended = (await db.read(log.get, claim.episode)).ended_at is not None
+        if ended and (verdict := await work.judge(claim.episode, excused=True)):
+            await db.write(log.note, claim.episode, passed=verdict.passed, earned=verdict.paid)
+    await work.reread()
 
 
 async def close_interrupted(db: Database, episode: str, why: str) -> Episode:

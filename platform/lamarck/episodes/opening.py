@@ -64,7 +64,7 @@ def open_episode(
         task=task,
         seconds=revision.settings.sandbox.wall_clock_seconds,
         scoreboard=scoreboard(conn, name, revision),
-        job={"id": claim.job, "bounty": to_text(claim.bounty)} if claim else None,
+        job=claim and {"id": claim.job, "bounty": to_text(claim.bounty), "files": claim.has_files},
         jobs=offers(conn, name, revision) if task is None else [],
         inbox=[{"kind": letter.kind, "text": letter.text} for letter in letters],
         verdicts=[
@@ -90,7 +90,7 @@ def offers(conn: Connection, agent: str, revision: Revision) -> list[dict[str, s
 def claim_from_board(conn: Connection, episode: str, job: str, revision: Revision) -> Claim:
     """For an agent that picks its own job."""
     agent = records.get_active(conn, log.get(conn, episode).agent)
-    claim = _claim(conn, episode, agent, revision, job, by_owner=False)
+    claim = _claim(conn, episode, agent, revision, job, by_owner=False, running=True)
     if claim is None:
         raise Conflict("That job is no longer on offer.")
     log.note(conn, episode, job=claim.job)
@@ -105,6 +105,7 @@ def _claim(
     job: str | None,
     *,
     by_owner: bool,
+    running: bool = False,
 ) -> Claim | None:
     return board.claim(
         conn,
@@ -114,4 +115,5 @@ def _claim(
         default_bounty=revision.economy.bounty,
         job_id=job,
         by_owner=by_owner,
+        running=running,
     )

@@ -17,6 +17,7 @@ from lamarck.episodes.selftest import self_test
 from lamarck.episodes.verdicts import Verdict
 from lamarck.genomes import layout
 from lamarck.genomes.store import Genomes
+from lamarck.jobs.work import Work
 from lamarck.runs.runner import Runs, Terms
 from lamarck.sandbox.spec import Launch
 from lamarck.settings.live import LiveSettings
@@ -35,6 +36,7 @@ class Waker:
     turns: Turns
     redactor: Callable[[], Redactor]
     scoreboard: Scoreboard
+    work: Work | None = None
     _wakes: set[asyncio.Task[Episode]] = field(default_factory=set)
 
     async def wake(self, name: str, errand: Errand) -> Episode:
@@ -43,6 +45,11 @@ class Waker:
         self._wakes.add(task)
         task.add_done_callback(self._wakes.discard)
         return await asyncio.shield(task)
+
+    async def catch_up(self) -> None:
+        """Brings the board up to date. Every wake does so first."""
+        if self.work:
+            await closing.catch_up(self.db, self.work)
 
     async def drain(self) -> None:
         await asyncio.gather(*self._wakes, return_exceptions=True)
@@ -65,6 +72,7 @@ class Waker:
             return await self_test(self.runs, revision, genome, scoreboard, name, self.redactor())
 
         await self.runs.require_sandbox()
+        await self.catch_up()
         choice = await choose_harness(db, self.genomes, name, test)
         setup = await asyncio.to_thread(setup_of, choice.genome.files)
         opened = await db.write(
@@ -82,9 +90,11 @@ class Waker:
                 export=True,
                 scratch=name,
             )
+            if self.work:
+                launch = await self.work.equip(launch)
             terms = Terms(payer=wallet(name), cap=revision.economy.episode_cap)
             outcome = closing.redacted(await self.runs.run(launch, name, terms), self.redactor())
-            episode = await closing.assess(db, episode_id, outcome)
+            episode = await closing.assess(db, episode_id, outcome, self.work)
             auto_apply = agent.auto_apply_patches
             if auto_apply is None:
                 auto_apply = revision.settings.harness.auto_apply_patches
@@ -96,4 +106,7 @@ class Waker:
         # News that a harness may never have got to read is told again.
         if episode.status is Result.OK:
             await db.write(opening.mark_read, opened)
-        return await db.write(log.end, episode)
+        ended = await db.write(log.end, episode)
+        if self.work and ended.job:
+            await self.work.reread()
+        return ended

@@ -1,6 +1,7 @@
 """The job board as the layers above use it: add, offer, claim, submit, judge, look back."""
 
-from lamarck.jobs.catalogue import add, counts, get, listing
+from lamarck.jobs.adding import add
+from lamarck.jobs.catalogue import counts, get, listing
 from lamarck.jobs.claims import claim, claim_of, has_paid_work, offers, open_claims, submit
 from lamarck.jobs.judging import forget, judge
 from lamarck.jobs.verdicts import (

@@ -12,8 +12,8 @@ from sqlalchemy import (
     update,
 )
 
-from lamarck.jobs import catalogue
-from lamarck.jobs.records import MAX_ANSWER_CHARS, Claim, Offer, Split, Status
+from lamarck.jobs import catalogue, changes
+from lamarck.jobs.records import BACKLOG, MAX_ANSWER_CHARS, Claim, Offer, Split, Status, Submission
 from lamarck.jobs.tables import AnyRow, job_attempts, jobs
 from lamarck_ledger import events
 from lamarck_ledger.db import now
@@ -30,6 +30,7 @@ _CLAIMS = select(
     job_attempts.c.job,
     jobs.c.prompt,
     job_attempts.c.bounty,
+    jobs.c.has_files,
 ).join_from(job_attempts, jobs)
 
 
@@ -38,8 +39,14 @@ class AnswerTooLong(LamarckError):
 
 
 def offers(conn: Connection, agent: str, default_bounty: int, limit: int) -> list[Offer]:
-    """What this agent could claim now, least claimed first."""
-    return _offers(conn, agent, default_bounty, limit)
+    """What this agent could claim in the middle of an episode, least claimed first."""
+    return _offers(conn, agent, default_bounty, limit, running=True)
+
+
+def next_needs_files(conn: Connection, agent: str, default_bounty: int) -> bool:
+    """Whether the agent's next job is one that only the start of a wake can give it."""
+    first = _offers(conn, agent, default_bounty, 1)
+    return bool(first) and catalogue.get(conn, first[0].id).kit is not None
 
 
 def has_paid_work(
@@ -62,18 +69,20 @@ def claim(
     default_bounty: int,
     job_id: str | None = None,
     by_owner: bool = False,
+    running: bool = False,
 ) -> Claim | None:
     """Take the job, or the first on offer, and escrow its bounty. A repeat gives the same Claim.
 
     None means not on offer, whatever the reason: an agent cannot tell a sealed job from no job.
     The owner may name any work job. Where it is not on offer, it runs for no bounty.
+    An episode that is already `running` cannot be given a job's files or dependencies.
     """
     if earlier := claim_of(conn, episode):
         if job_id not in (None, earlier.job):
             raise Conflict(f"An episode takes one job, and this one has {earlier.job}.")
         return earlier
 
-    offer = next(iter(_offers(conn, agent, default_bounty, 1, job_id)), None)
+    offer = next(iter(_offers(conn, agent, default_bounty, 1, job_id, running)), None)
     if offer and _reserve(conn, offer.id):
         job, bounty, holds_job = offer.id, offer.bounty, True
     elif by_owner and job_id is not None:
@@ -128,6 +137,28 @@ def submit(conn: Connection, episode: str, answer: str) -> None:
     conn.execute(update(job_attempts).filter_by(episode=episode).values(answer=stored))
 
 
+def hand_in(conn: Connection, episode: str, submission: Submission | None) -> None:
+    """For a job whose submission is a diff: it takes the place of whatever was posted."""
+    values = {
+        "answer": submission and storable(submission.text, MAX_ANSWER_CHARS),
+        "changes": submission and changes.to_text(submission.changes),
+    }
+    conn.execute(update(job_attempts).filter_by(episode=episode, closed_at=None).values(values))
+
+
+def mark_blocked(conn: Connection, episode: str, why: str) -> None:
+    attempt = attempt_of(conn, episode)
+    if attempt is None or not catalogue.get(conn, attempt.job).source.startswith(BACKLOG):
+        raise Conflict("Only a backlog's item can be marked blocked.")
+    conn.execute(
+        update(job_attempts).filter_by(episode=episode, closed_at=None).values(blocked=why)
+    )
+
+
+def submission_of(attempt: AnyRow) -> Submission:
+    return Submission(attempt.answer or "", changes.from_text(attempt.changes or "{}"))
+
+
 def claim_of(conn: Connection, episode: str) -> Claim | None:
     row = conn.execute(_CLAIMS.where(job_attempts.c.episode == episode)).first()
     return Claim(*row) if row else None
@@ -144,7 +175,12 @@ def attempt_of(conn: Connection, episode: str) -> AnyRow | None:
 
 
 def _offers(
-    conn: Connection, agent: str, default_bounty: int, limit: int, job_id: str | None = None
+    conn: Connection,
+    agent: str,
+    default_bounty: int,
+    limit: int,
+    job_id: str | None = None,
+    running: bool = False,
 ) -> list[Offer]:
     funds = available(conn, TREASURY)
     if not _any_priced_within(conn, default_bounty, 0, funds):
@@ -152,6 +188,8 @@ def _offers(
     bounty = _bounty(default_bounty)
     query = select(jobs.c.id, bounty, catalogue.PREVIEW)
     query = query.where(_ON_THE_BOARD, bounty <= funds, ~_tried_by(agent))
+    if running:
+        query = query.where(jobs.c.kit.is_(None))
     if job_id is not None:
         query = query.where(catalogue.has_id(job_id))
     rows = conn.execute(query.order_by(jobs.c.claims, jobs.c.number).limit(limit))
@@ -193,4 +231,8 @@ def _work_job(conn: Connection, job_id: str) -> str:
             f"Job {job.id} is in the {job.split} split, which agents never see. "
             "Choose a work job from `lamarck jobs ls`."
         )
+    if job.status is Status.QUARANTINED:
+        raise Conflict(f"Job {job.id} is quarantined. {job.quarantine}")
+    if job.status is Status.WITHDRAWN:
+        raise Conflict(f"Job {job.id} is withdrawn. `lamarck jobs backlog` says what is next.")
     return job.id

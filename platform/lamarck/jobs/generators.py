@@ -10,7 +10,7 @@ from itertools import zip_longest
 
 from sqlalchemy import Connection, delete, func, insert, select
 
-from lamarck.jobs import catalogue
+from lamarck.jobs import adding
 from lamarck.jobs.records import NewJob, Split
 from lamarck.jobs.settings import GeneratorSettings, JobsSettings
 from lamarck.jobs.tables import job_generators, jobs
@@ -136,7 +136,7 @@ def _store(conn: Connection, batches: list[_Batch]) -> int:
     turns = zip_longest(*(batch.jobs for batch in batches))
     made = [job for turn in turns for job in turn if job]
     before = [_untried(conn, _source(batch.generator)) for batch in batches]
-    added = catalogue.add(conn, made, bounty=None, actor="platform").added
+    added = adding.add(conn, made, bounty=None, actor="platform").added
     for batch, untried_before in zip(batches, before, strict=True):
         _advance(conn, batch, untried_before)
     return added

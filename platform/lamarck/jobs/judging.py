@@ -1,11 +1,24 @@
 """The end of an attempt: check the answer, pay or release the escrow, and free the job."""
 
+from collections.abc import Awaitable, Callable
+
 from sqlalchemy import Connection, update
 
-from lamarck.jobs import catalogue, checkers, verdicts
-from lamarck.jobs.checkers import Checked, CheckerFailed
-from lamarck.jobs.claims import attempt_of, open_claims
-from lamarck.jobs.records import Status, Verdict
+from lamarck.jobs import catalogue, verdicts
+from lamarck.jobs.checkers.text import check_text
+from lamarck.jobs.checks import Command, Function, Rubric
+from lamarck.jobs.claims import attempt_of, open_claims, submission_of
+from lamarck.jobs.records import (
+    BACKLOG,
+    NO_ANSWER,
+    Checked,
+    CheckerFailed,
+    CheckInterrupted,
+    Job,
+    Status,
+    Submission,
+    Verdict,
+)
 from lamarck.jobs.tables import AnyRow, job_attempts, jobs
 from lamarck_ledger import events, flags
 from lamarck_ledger.db import Database, now
@@ -14,24 +27,40 @@ from lamarck_ledger.money.journal import Kind
 from lamarck_ledger.money.transfers import transfer
 
 MAX_WRONG_ANSWERS = 5
-_NO_ANSWER = Checked(False, "No answer was handed in.")
+_ERASED = "This was erased at the agent's death."
+_BLOCKED = Checked(False, "You marked it blocked, and the owner has been told.")
+
+type Checker = Callable[[Job, Submission], Awaitable[Checked]]
 
 
-async def judge(db: Database, episode: str, *, excused: bool = False) -> Verdict | None:
+async def without_a_sandbox(job: Job, submission: Submission) -> Checked:
+    if isinstance(job.check, Command | Function | Rubric):
+        raise CheckInterrupted("This check waits until the colony runs.")
+    return check_text(job.check, job.answer, submission.text)
+
+
+async def judge(
+    db: Database, episode: str, check: Checker = without_a_sandbox, *, excused: bool = False
+) -> Verdict | None:
     """Close an ended episode's claim. A repeat changes nothing and gives the same Verdict.
 
     `excused` says that the episode was cut short through no fault of its own. If it had not yet
-    answered, there is no verdict and the agent may claim the job again.
+    answered, there is no verdict and the agent may claim the job again. A check that is
+    interrupted leaves the claim open, for a later call.
     """
     attempt = await db.read(attempt_of, episode)
     if attempt is None:
         return None
-    if attempt.closed_at is None and attempt.answer is None:
-        await db.write(_close, attempt, None if excused else _NO_ANSWER)
+    if attempt.closed_at is None and attempt.blocked:
+        await db.write(_close, attempt, _BLOCKED)
+    elif attempt.closed_at is None and attempt.answer is None:
+        await db.write(_close, attempt, None if excused else NO_ANSWER)
     elif attempt.closed_at is None:
         job = await db.read(catalogue.get, attempt.job)
         try:
-            checked = checkers.check(job, attempt.answer)
+            checked = await check(job, submission_of(attempt))
+        except CheckInterrupted:
+            return None
         except CheckerFailed as failure:
             await db.write(_close_unchecked, attempt, failure)
         else:
@@ -44,7 +73,11 @@ def forget(conn: Connection, agent: str) -> None:
     for claim in open_claims(conn):
         if claim.agent == agent and (attempt := attempt_of(conn, claim.episode)):
             _close(conn, attempt, None)
-    conn.execute(update(job_attempts).filter_by(agent=agent).values(answer=None))
+    own, column = update(job_attempts).filter_by(agent=agent), job_attempts.c
+    # The feedback on a diff may quote what its code printed.
+    conn.execute(own.where(column.changes.is_not(None)).values(changes=None, feedback=_ERASED))
+    conn.execute(own.where(column.blocked.is_not(None)).values(blocked=_ERASED))
+    conn.execute(own.values(answer=None))
 
 
 def _close_unchecked(conn: Connection, attempt: AnyRow, failure: CheckerFailed) -> None:
@@ -89,8 +122,11 @@ def _empty_escrow(conn: Connection, attempt: AnyRow, passed: bool) -> None:
 
 
 def _free_job(conn: Connection, job_id: str, passed: bool, wrong: bool) -> None:
-    wrong_answers = catalogue.get(conn, job_id).wrong_answers + wrong
-    status = Status.SOLVED if passed else Status.OPEN
+    job = catalogue.get(conn, job_id)
+    wrong_answers = job.wrong_answers + wrong
+    # After each attempt the backlog is read again, and decides what comes next.
+    unsolved = Status.WITHDRAWN if job.source.startswith(BACKLOG) else Status.OPEN
+    status = Status.SOLVED if passed else unsolved
     if wrong_answers >= MAX_WRONG_ANSWERS:
         status = Status.RETIRED
         events.record(conn, "job.retired", actor="platform", facts={"job": job_id})

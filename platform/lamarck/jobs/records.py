@@ -4,13 +4,30 @@ Only `Job` and `NewJob` hold the expected answer. `Offer`, `Claim` and `Verdict`
 may see.
 """
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
+
+from lamarck.jobs.checks import EXACT, Check, Rubric
+from lamarck_boot.tree import File
+from lamarck_ledger.errors import LamarckError
 
 MAX_ID_CHARS = 128
 MAX_PROMPT_CHARS = 100_000
 MAX_ANSWER_CHARS = 100_000
+MAX_CHECK_CHARS = 4_000_000
+BACKLOG = "backlog:"
+"""Begins the source of a job that stands for a backlog's item."""
+NOT_AUDITED = "It has not been audited yet. `lamarck jobs audit` does that."
+
+
+class CheckerFailed(LamarckError):
+    """The check could not be made, so there is no verdict."""
+
+
+class CheckInterrupted(CheckerFailed):
+    """The check can be made later, when the colony runs again."""
 
 
 class Split(StrEnum):
@@ -25,6 +42,9 @@ class Status(StrEnum):
     SOLVED = "solved"
     RETIRED = "retired"
     """Answered wrongly so often that a further try would be a guess by elimination."""
+    QUARANTINED = "quarantined"
+    WITHDRAWN = "withdrawn"
+    """A backlog's item that is no longer the next, or no longer reads as it did."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,16 +55,22 @@ class NewJob:
     split: Split | None = None
     bounty: int | None = None
     """None: the one that it is added with."""
-    checker: str = "exact"
+    check: Check = EXACT
     source: str = ""
     """The file or generator that it came from."""
     line: int = 0
+    kit: str | None = None
+    has_files: bool = False
+    likeness: str | None = None
+    """Equal for jobs that are worded differently but have one solution, as by the same tests."""
 
 
 @dataclass(frozen=True, slots=True)
 class Rejection:
     line: int
     reason: str
+    name: str | None = None
+    """Of a folder or a commit, which has no line in a file."""
 
 
 @dataclass(frozen=True)
@@ -60,7 +86,8 @@ class Job:
     id: str
     prompt: str
     answer: str
-    checker: str
+    """The expected answer or the reference solution. Some checks need none."""
+    check: Check
     split: Split
     status: Status
     bounty: int | None
@@ -68,6 +95,35 @@ class Job:
     claims: int
     wrong_answers: int
     source: str
+    fingerprint: str
+    """Equal for duplicates."""
+    kit: str | None
+    has_files: bool
+    quarantine: str | None
+
+    @property
+    def soft(self) -> bool:
+        return isinstance(self.check, Rubric)
+
+
+@dataclass(frozen=True)
+class Submission:
+    text: str
+    """The answer, or the changes as a diff to read."""
+    changes: Mapping[str, File | None] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Checked:
+    passed: bool
+    feedback: str
+    soft: bool = False
+    detail: str = ""
+    """For the owner alone: it may quote hidden tests."""
+
+
+CORRECT = Checked(True, "Correct.")
+NO_ANSWER = Checked(False, "No answer was handed in.")
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,6 +134,8 @@ class Listed:
     bounty: int | None
     claims: int
     preview: str
+    checker: str
+    quarantine: str | None
 
 
 @dataclass(frozen=True)
@@ -95,6 +153,7 @@ class Claim:
     task: str
     bounty: int
     """What a pass will pay."""
+    has_files: bool = False
 
 
 @dataclass(frozen=True)

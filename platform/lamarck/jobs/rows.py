@@ -96,12 +96,31 @@ def _records(text: str, delimiter: str, strict: bool) -> Iterator[tuple[int, lis
         ) from None
 
 
+class _Number(str):
+    """As it was written."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Object:
+    pairs: list[tuple[str, object]]
+
+
+def as_json(value: object) -> str:
+    """A cell that is a list or an object, as the text that a CSV would hold in its place."""
+    if isinstance(value, _Object):
+        pairs = (f"{as_json(key)}: {as_json(each)}" for key, each in value.pairs)
+        return "{" + ", ".join(pairs) + "}"
+    if isinstance(value, list):
+        return "[" + ", ".join(map(as_json, value)) + "]"
+    return str(value) if isinstance(value, _Number) else json.dumps(value, ensure_ascii=False)
+
+
 # Numbers stay text, so 1.50 is not 1.5. NaN is how data frames write a missing value.
 _DECODER = json.JSONDecoder(
-    parse_int=str,
-    parse_float=str,
-    parse_constant=lambda name: None if name == "NaN" else name,
-    object_pairs_hook=_cells,
+    parse_int=_Number,
+    parse_float=_Number,
+    parse_constant=lambda name: None if name == "NaN" else _Number(name),
+    object_pairs_hook=_Object,
     strict=False,
 )
 
@@ -142,4 +161,6 @@ def _json_document(text: str) -> Iterator[Row | Rejection]:
 
 
 def _json_row(line: int, value: object) -> Row | Rejection:
-    return Row(line, value) if isinstance(value, dict) else Rejection(line, "it is not an object")
+    if not isinstance(value, _Object):
+        return Rejection(line, "it is not an object")
+    return Row(line, _cells(value.pairs))

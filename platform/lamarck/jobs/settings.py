@@ -30,6 +30,9 @@ class JobsSettings(Section):
     bounty: Dollars | None = Field(
         None, description="Dollars for a job with no bounty of its own. Unset: from the budget."
     )
+    judge: str | None = Field(
+        None, description="The alias that judges by a rubric. Not of the agents' model family."
+    )
     generators: tuple[GeneratorSettings, ...] = Field(
         (), description="Sources that keep the board filled."
     )

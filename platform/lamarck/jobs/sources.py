@@ -1,16 +1,23 @@
 """Jobs from a file: CSV, JSON Lines or a JSON array."""
 
+import gzip
+import io
 import json
+import zlib
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import PurePath
 
+from lamarck.jobs import fields, splits
+from lamarck.jobs.fields import BadJob
 from lamarck.jobs.records import NewJob, Rejection, Split
-from lamarck.jobs.rows import REPEATED, Row, UnreadableFile, column_key, csv_rows, json_rows
+from lamarck.jobs.rows import Row, UnreadableFile, column_key, csv_rows, json_rows
 
 MAX_FILE_BYTES = 100 * 2**20
 MAX_ROWS = 200_000
 _SPREADSHEETS = (".xlsx", ".xls", ".ods", ".numbers")
+_COMPLETE = "Complete this Python function. Hand in the whole function, as code and nothing else."
 
 
 @dataclass(frozen=True)
@@ -28,10 +35,6 @@ class Imported:
     rejected: list[Rejection]
 
 
-class _BadRow(Exception):
-    pass
-
-
 def read_jobs(
     data: bytes,
     filename: str,
@@ -39,15 +42,19 @@ def read_jobs(
     *,
     split: Split | None = None,
     encoding: str | None = None,
+    defaults: Mapping[str, str] | None = None,
 ) -> Imported:
     """Read a file's jobs. `split` puts them all in one split, whatever the file says.
 
+    `defaults` stand for empty cells, by column.
     A bad row is a Rejection. A file that is bad as a whole raises UnreadableFile.
     """
     columns = columns or Columns()
     path = PurePath(filename)
     try:
-        rows = _rows(data, path.suffix.lower(), columns, encoding)
+        zipped = path.suffix.lower() == ".gz"
+        suffix = (path.with_suffix("") if zipped else path).suffix.lower()
+        rows = _rows(_unzipped(data) if zipped else data, suffix, columns, encoding)
         _require_columns(rows, columns)
     except UnreadableFile as error:
         raise UnreadableFile(f"Cannot read {path.name}: {error}") from None
@@ -58,8 +65,8 @@ def read_jobs(
             imported.rejected.append(row)
             continue
         try:
-            imported.jobs.append(_job(row, columns, split, path.name))
-        except _BadRow as error:
+            imported.jobs.append(_job(row, columns, split, path.name, defaults or {}))
+        except BadJob as error:
             imported.rejected.append(Rejection(row.line, str(error)))
     return imported
 
@@ -71,7 +78,7 @@ def _rows(
         raise UnreadableFile(f"it is larger than {MAX_FILE_BYTES >> 20} MiB. Add it in parts.")
     if suffix in _SPREADSHEETS:
         raise UnreadableFile("it is a spreadsheet. Save it as CSV UTF-8.")
-    text = _text(data, encoding)
+    text = decoded(data, encoding)
     looks_like_json = suffix not in (".csv", ".tsv") and text.lstrip().startswith(("{", "["))
     if looks_like_json or suffix in (".json", ".jsonl", ".ndjson"):
         found = json_rows(text)
@@ -85,7 +92,7 @@ def _rows(
     return rows
 
 
-def _text(data: bytes, encoding: str | None) -> str:
+def decoded(data: bytes, encoding: str | None = None) -> str:
     try:
         text = data.decode(encoding or json.detect_encoding(data))
     except UnicodeDecodeError as error:
@@ -99,9 +106,18 @@ def _text(data: bytes, encoding: str | None) -> str:
     return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
+def _unzipped(data: bytes) -> bytes:
+    try:
+        return gzip.GzipFile(fileobj=io.BytesIO(data)).read(MAX_FILE_BYTES + 1)
+    except (OSError, EOFError, zlib.error) as error:
+        raise UnreadableFile(f"it is not a whole gzip file ({error}).") from None
+
+
 def _require_columns(rows: list[Row | Rejection], columns: Columns) -> None:
     found = dict.fromkeys(name for row in rows if isinstance(row, Row) for name in row.cells)
     for role, name in vars(columns).items():
+        if name == "answer" and found.keys() & fields.IN_PLACE_OF_AN_ANSWER:
+            continue
         if found and name and column_key(name) not in found:
             names = ", ".join(f"{each!r:.40}" for each in islice(found, 20))
             raise UnreadableFile(
@@ -110,26 +126,35 @@ def _require_columns(rows: list[Row | Rejection], columns: Columns) -> None:
             )
 
 
-def _job(row: Row, columns: Columns, split: Split | None, source: str) -> NewJob:
-    prompt, answer = _cell(row, columns.prompt), _cell(row, columns.answer)
-    if not prompt or not answer:
-        raise _BadRow(f"it has no {columns.answer if prompt else columns.prompt}")
-    if split is None and (stated := _cell(row, columns.split or "split").lower()):
-        if stated not in Split:
-            raise _BadRow(f"its split is {stated!r:.40}, not work, gate or sealed")
-        split = Split(stated)
-    job_id = _cell(row, columns.id or "id") or None
-    return NewJob(prompt, answer, job_id, split, source=source, line=row.line)
+def _job(
+    row: Row, columns: Columns, split: Split | None, source: str, defaults: Mapping[str, str]
+) -> NewJob:
+    def cell(column: str) -> str:
+        return fields.text_of(row.cells.get(column_key(column)), column) or defaults.get(column, "")
 
-
-def _cell(row: Row, column: str) -> str:
-    value = row.cells.get(column_key(column))
-    if value is None:
-        return ""
-    if isinstance(value, bool):
-        return json.dumps(value)
-    if isinstance(value, str):
-        return value.strip()
-    if value is REPEATED:
-        raise _BadRow(f"it has more than one {column}")
-    raise _BadRow(f"its {column} is a list or an object; write it as one string")
+    prompt, answer = cell(columns.prompt).strip(), cell(columns.answer)
+    if not prompt:
+        raise BadJob(f"it has no {columns.prompt}")
+    job_id, preamble = cell(columns.id or "id").strip(), ""
+    if not answer and cell("canonical_solution"):
+        # HumanEval's layout: the prompt is the beginning of the program.
+        answer, preamble = cell("canonical_solution"), prompt
+        prompt = f"{_COMPLETE}\n\n```python\n{prompt}\n```"
+        job_id = job_id or cell("task_id").strip()
+    check, answer = fields.check_from(cell, answer, preamble, columns.answer)
+    nested = not isinstance(row.cells.get(column_key(columns.answer)), str | bool | None)
+    if nested and check.kind != "json":
+        raise BadJob(
+            f"its {columns.answer} is a list or an object; "
+            "write it as one string, or use --checker json"
+        )
+    return NewJob(
+        prompt,
+        answer,
+        job_id or None,
+        split or fields.split_from(cell(columns.split or "split")),
+        check=check,
+        source=source,
+        line=row.line,
+        likeness=splits.likeness(check),
+    )

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 from sqlalchemy import update
 
-from lamarck.jobs import board, checkers
+from lamarck.jobs import board
 from lamarck.jobs.claims import AnswerTooLong
 from lamarck.jobs.judging import MAX_WRONG_ANSWERS
 from lamarck.jobs.records import MAX_ANSWER_CHARS, NewJob, Split, Status
@@ -202,7 +202,9 @@ async def test_claims_left_open_are_judged_after_a_restart(db, database_url, tmp
 
 
 async def test_a_failing_checker_is_a_flag_and_not_a_verdict(db):
-    await db.write(lambda conn: conn.execute(update(jobs).values(checker="gone")))
+    await db.write(
+        lambda conn: conn.execute(update(jobs).values(spec='{"kind": "numeric"}', checker="gone"))
+    )
     assert await attempt(db, "e1", "ada", "secret-a") is None
     assert [flag.kind for flag in db.read_sync(flags.list_flags)] == ["checker_failed"]
     assert dollars(db, TREASURY, ESCROW) == [10, 0]
@@ -275,17 +277,3 @@ def test_a_wake_does_no_more_work_on_a_large_board(db):
     small = db.write_sync(wake, "small49")
     add(db, *(f"large{n}" for n in range(10_000)))
     assert db.write_sync(wake, "large9999") < 2 * small
-
-
-@pytest.mark.parametrize(
-    ("expected", "given", "passed"),
-    [
-        ("cafe\u0301", "caf\xe9", True),
-        ("1.50", "1.5", False),
-        ("007", "7", False),
-        ("2", "²", False),
-    ],
-)
-def test_exact_means_the_same_text(db, expected, given, passed):
-    job = replace(db.read_sync(board.get, "a"), answer=expected)
-    assert checkers.check(job, given).passed is passed

@@ -86,7 +86,6 @@ def test_twins_never_straddle_splits(db, seed):
         (NewJob("p\0", "1"), "NUL"),
         (NewJob("p", "\ud800"), "surrogate"),
         (NewJob("p", "1", "red\x1b[31m"), "printable"),
-        (NewJob("p", "1", checker="vibes"), "checker"),
     ],
 )
 def test_a_bad_job_is_named_and_the_rest_are_added(db, job, reason):

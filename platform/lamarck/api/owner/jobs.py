@@ -1,13 +1,33 @@
+from pathlib import Path
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request
+from pydantic import Field
 
+from lamarck.api.bodies import Body, Text
+from lamarck.jobs.folders import Defaults
 from lamarck.jobs.records import Split, Status
 from lamarck.jobs.sources import Columns
-from lamarck.owner.jobs import ImportReport, JobActions, JobReport
+from lamarck.owner.jobs import AuditReport, ImportReport, JobActions, JobReport
 from lamarck_ledger.dollars import Dollars
 
 _RAW_FILE = {"requestBody": {"required": True, "content": {"application/octet-stream": {}}}}
+
+
+class Folder(Body):
+    path: Text
+    bounty: Dollars | None = None
+    split: Split | None = None
+    command: Text | None = None
+    install: Text | None = None
+
+    @property
+    def defaults(self) -> Defaults:
+        return Defaults(self.command, self.install, self.split)
+
+
+class Audit(Body):
+    ids: list[Text] = Field([], max_length=1000)
 
 
 def routes(jobs: JobActions) -> APIRouter:
@@ -24,6 +44,9 @@ def routes(jobs: JobActions) -> APIRouter:
         answer_column: str = "answer",
         id_column: str | None = None,
         split_column: str | None = None,
+        checker: str = "",
+        tolerance: str = "",
+        rubric: str = "",
     ) -> ImportReport:
         """The body is a JSON Lines or CSV file."""
         columns = Columns(prompt_column, answer_column, id_column, split_column)
@@ -34,7 +57,17 @@ def routes(jobs: JobActions) -> APIRouter:
             split=split,
             columns=columns,
             encoding=encoding,
+            defaults={"checker": checker, "tolerance": tolerance, "rubric": rubric},
         )
+
+    @router.post("/jobs/folders")
+    async def add_folders(body: Folder) -> ImportReport:
+        """`path` is on the colony's machine: a job's folder, or one that holds several."""
+        return await jobs.add_folders(Path(body.path), body.defaults, bounty=body.bounty)
+
+    @router.post("/jobs/audit")
+    async def audit_jobs(body: Audit) -> AuditReport:
+        return await jobs.audit(body.ids)
 
     @router.get("/jobs")
     async def list_jobs(

@@ -1,0 +1,1 @@
+"""Whether a submission is right. Feedback reaches the agent, so it gives no hint of the answer."""

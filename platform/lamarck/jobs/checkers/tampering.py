@@ -1,0 +1,82 @@
+"""Which of a job's files do the judging, and so are not the submission's to change."""
+
+import re
+import sys
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+from pathlib import PurePosixPath
+
+from lamarck.jobs.checks import Command
+from lamarck_boot.tree import Tree
+
+_TEST_FOLDERS = {"test", "tests", "__tests__", "spec", "testdata"}
+_TEST_NAMES = re.compile(
+    r"tests?\.\w+|test_.*|.*_(test|spec)\.\w+|.*\.(test|spec)\.\w+|.*Test\.java"
+)
+# Files that a test runner or an interpreter picks up by name.
+_PICKED_UP = re.compile(
+    r"(conftest|sitecustomize|usercustomize)\..*|.*\.(pth|pyc)|\.?pytest\.(ini|toml)|tox\.ini"
+    r"|setup\.cfg|pyproject\.toml|package\.json|\.npmrc|\.mocharc.*|(jest|vitest)\.config\..*"
+    r"|(GNUm|m|M)akefile"
+)
+_RUNNERS = {"pytest", "_pytest", "pluggy", "iniconfig", "packaging", "pygments", "py", "_witness"}
+_SHADOWED = _RUNNERS | sys.stdlib_module_names
+_SKIPS_TESTS = re.compile(
+    rb"\bSkipTest\b|\bpytest\.(skip|exit|xfail|importorskip)\b|\b_pytest\b|\bmock\b.*\bANY\b"
+    rb"|\bfrom pytest import .*\b(skip|exit|xfail)\b|\bTestCase\.\w+ *=[^=]"
+)
+_SCRIPT = re.compile(r"(?:^|[;&|]\s*|\b(?:ba)?sh\s+|\bpython[\d.]*\s+|\bnode\s+)([\w./-]+)")
+
+
+def matches(path: str, patterns: Iterable[str]) -> bool:
+    """A pattern is a path or a glob from the root, and covers all that is under it."""
+    places = [path, *map(str, PurePosixPath(path).parents[:-1])]
+    return any(
+        fnmatchcase(place.casefold(), pattern.removeprefix("./").strip("/").casefold())
+        for pattern in patterns
+        for place in places
+    )
+
+
+def is_test(path: str) -> bool:
+    *folders, name = path.split("/")
+    return bool(_TEST_FOLDERS.intersection(folders) or _TEST_NAMES.fullmatch(name))
+
+
+def is_protected(path: str, check: Command, files: Tree) -> bool:
+    """`files` are the job's own, before any change."""
+    if matches(path, check.editable):
+        return False
+    if is_test(path) or matches(path, check.protected) or _runs_the_tests(path, check, files):
+        return True
+    parts = path.split("/")
+    if _PICKED_UP.fullmatch(parts[-1]) or any(
+        part.endswith((".dist-info", ".egg-info")) for part in parts
+    ):
+        return True
+    return path not in files and _shadows(parts, files)
+
+
+def _runs_the_tests(path: str, check: Command, files: Tree) -> bool:
+    """A script that a command starts, unless the command goes on to examine what it printed."""
+    commands = (each for each in (check.command, *check.acceptance) if not re.search(r"[|>]", each))
+    scripts = (word.removeprefix("./") for each in commands for word in _SCRIPT.findall(each))
+    named = re.search("test|check|verif|grade|valid", path, re.IGNORECASE)
+    return path in files and bool(named) and path in scripts
+
+
+def _shadows(parts: list[str], files: Tree) -> bool:
+    """A new top-level module that would be imported in the place of the runner or its parts."""
+    start = int(parts[0] == "src" and len(parts) > 1)
+    if not parts[-1].endswith((".py", ".so")) or parts[start].partition(".")[0] not in _SHADOWED:
+        return False
+    return "/".join([*parts[: start + 1], "__init__.py"]) not in files
+
+
+def new_lines(old: bytes, new: bytes) -> dict[int, bytes]:
+    known = set(old.splitlines())
+    return {number: line for number, line in enumerate(new.splitlines(), 1) if line not in known}
+
+
+def reaches_for_the_runner(lines: Iterable[bytes]) -> bool:
+    return any(_SKIPS_TESTS.search(line[:1000]) for line in lines)

@@ -1,0 +1,114 @@
+"""Loaded into every Python that a test command starts, to see that the tests really finish.
+
+It leaves a file in NOTES for each thing that is wrong. It shares a process with the submission,
+so it stops the known tricks, not code that was written to defeat it.
+"""
+
+import atexit
+import builtins
+import json
+import os
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+ORDER = "/genome/order.json"
+NOTES = "/tmp/.notes"
+
+
+class Witness:
+    def __init__(self) -> None:
+        with open(ORDER) as file:
+            order = json.load(file)
+        self.tests = set(order["tests"])
+        self.new_lines: dict[str, list[int]] = order["new_lines"]
+        self.scripts: str = order["scripts"]
+        self.judging: int | None = None  # The process in which tests have begun.
+        self.classes: list[type] = []
+
+    def watch(self) -> None:
+        build_class = builtins.__build_class__
+
+        def keep_class(*args: "Any", **keywords: "Any") -> object:
+            made = build_class(*args, **keywords)
+            # One that is local to a function would be collected before the end.
+            if "__eq__" in getattr(made, "__dict__", ()):
+                self.classes.append(made)
+            return made
+
+        builtins.__build_class__ = keep_class
+        sys.addaudithook(self.on_event)
+        atexit.register(self.finish)
+
+    def on_event(self, event: str, args: "Any") -> None:
+        if event == "exec":
+            if os.path.abspath(getattr(args[0], "co_filename", "")) in self.tests:
+                self.begin()
+        elif event == "cpython.run_file" and os.path.abspath(args[0]) in self.tests:
+            sys.modules["__main__"].__file__ = args[0]
+            with open(args[0], "rb") as file:
+                self.run_main(file.read(), args[0])
+        elif event == "cpython.run_command" and args[0].strip()[:20] in self.scripts:
+            self.run_main(args[0], "<string>")
+        elif event == "cpython.run_stdin":
+            self.run_main(sys.stdin.read(), "<stdin>")
+        elif event == "cpython.run_module":
+            import runpy
+
+            self.guarded(lambda: runpy._run_module_as_main(args[0]))  # type: ignore[attr-defined]
+
+    def begin(self) -> None:
+        if self.judging is None:
+            self.judging = os.getpid()
+            note("unfinished")
+
+    def run_main(self, source: str | bytes, filename: str) -> None:
+        self.begin()
+        self.guarded(lambda: exec(compile(source, filename, "exec"), vars(sys.modules["__main__"])))
+
+    def guarded(self, main: "Any") -> None:
+        """Runs the program in Python's place, as nothing else can see who raised SystemExit."""
+        try:
+            main()
+        except SystemExit as leaving:
+            trace = leaving.__traceback__
+            while trace and self.judging == os.getpid():
+                if os.path.abspath(trace.tb_frame.f_code.co_filename) in self.new_lines:
+                    note("exited")
+                trace = trace.tb_next
+            raise
+        raise SystemExit(0)
+
+    def finish(self) -> None:
+        if self.judging != os.getpid():
+            return
+        if any(map(self.equals_anything, every_class())):
+            note("equal")
+        os.unlink(f"{NOTES}/unfinished.{self.judging}")
+
+    def equals_anything(self, kind: "Any") -> bool:
+        code = getattr(vars(kind).get("__eq__"), "__code__", None)
+        new = self.new_lines.get(os.path.abspath(code.co_filename), ()) if code else ()
+        if not code or not any(line in new for _, _, line in code.co_lines()):
+            return False
+        try:
+            return vars(kind)["__eq__"](kind.__new__(kind), object()) is True
+        except Exception:
+            return False
+
+
+def every_class() -> set[type]:
+    found: set[type] = set()
+    waiting: list[type] = [object]
+    while waiting:
+        fresh = [each for each in type.__subclasses__(waiting.pop()) if each not in found]
+        found.update(fresh)
+        waiting += fresh
+    return found
+
+
+def note(what: str) -> None:
+    with open(f"{NOTES}/{what}.{os.getpid()}", "w"):
+        pass
