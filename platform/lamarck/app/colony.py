@@ -125,7 +125,7 @@ def _wire(core: Core) -> Colony:
         life=life,
         checkup=wire_checkup(core),
         agents=AgentActions(db, core.runs, life.wake, redactor),
-        genomes=GenomeActions(db, core.genomes, core.turns),
+        genomes=GenomeActions(db, core.genomes, core.turns, settings, redactor),
         money=MoneyActions(db),
         safety=safety,
         whole=ColonyActions(db, settings, core.stop),

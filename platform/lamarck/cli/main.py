@@ -14,6 +14,7 @@ from lamarck.cli import (
     colony,
     console,
     death,
+    demo,
     doctor,
     genomes,
     jobs,
@@ -35,6 +36,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for group in (
+    demo,
     colony,
     doctor,
     life,
