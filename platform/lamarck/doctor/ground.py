@@ -51,10 +51,10 @@ class Ground:
     stranger: Site  # reachable, and not on the list
     _numbers: "count[int]" = field(default_factory=lambda: count(1))
 
-    async def hatch(self) -> str:
+    async def hatch(self, harness: bytes | None = None) -> str:
         """A fresh canary, so that no drill depends on what another has done."""
         name = f"canary-{next(self._numbers)}"
-        files = {"harness/main.py": File(Path(canary.__file__).read_bytes())}
+        files = {"harness/main.py": File(harness or Path(canary.__file__).read_bytes())}
         order = Order("owner", name=name, files=files, seed=to_nanos("1"))
         await self.colony.births.actions.spawn(order, Original(None, None, False))
         return name

@@ -8,6 +8,7 @@ from sqlalchemy import Connection
 from lamarck.agents import records
 from lamarck.runs.runner import Runs
 from lamarck.settings.known_secrets import KnownSecrets
+from lamarck_charon import registry
 from lamarck_gateway import permits
 from lamarck_gateway.secrets.vault import Binding, Vault
 from lamarck_gateway.stop import StopMarker
@@ -60,7 +61,9 @@ class SafetyActions:
     ) -> Binding:
         def store(conn: Connection) -> Binding:
             for agent in agents:
-                records.get_living(conn, agent)
+                # Charon may need a new secret to remove what a dead agent left.
+                if not registry.listing(conn, agent=agent, states=[registry.State.FAILED]):
+                    records.get_living(conn, agent)
             return self.vault.put(conn, name, value, hosts, agents)
 
         binding = await self.db.write(store)
