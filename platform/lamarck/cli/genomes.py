@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
+from lamarck.cli.births import _read_folder as read_folder
 from lamarck.cli.common import AgentName, AsJson, colony
 from lamarck.cli.terminal import one_line, report, say, table, when
 from lamarck_ledger.errors import Conflict
@@ -36,10 +37,20 @@ def checkout(
     as_json: AsJson = False,
 ) -> None:
     """Write a genome into a folder. An agent wrote these files: read before you run them."""
-    if directory.exists() and any(directory.iterdir()):
-        raise Conflict(f"{directory} is not empty. Name a new folder.")
+    require_empty(directory)
     with colony(context) as client:
         files = client.get("agents", agent, "genome", version=version)
+    write_files(directory, files)
+    result = {"directory": str(directory), "files": list(files)}
+    report(result, as_json, f"Wrote {len(files)} files to {directory}.")
+
+
+def require_empty(directory: Path) -> None:
+    if directory.exists() and any(directory.iterdir()):
+        raise Conflict(f"{directory} is not empty. Name a new folder.")
+
+
+def write_files(directory: Path, files: dict[str, Any]) -> None:
     for name, file in files.items():
         path = directory / name
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -48,8 +59,19 @@ def checkout(
             written.write(base64.b64decode(file["data"]))
         if file["executable"]:
             path.chmod(path.stat().st_mode | 0o100)
-    result = {"directory": str(directory), "files": list(files)}
-    report(result, as_json, f"Wrote {len(files)} files to {directory}.")
+
+
+@genome.command()
+def put(
+    context: typer.Context,
+    agent: AgentName,
+    directory: Annotated[Path, typer.Argument(metavar="DIR", help="Laid out as the genome is.")],
+    as_json: AsJson = False,
+) -> None:
+    """Lay a folder's files over a genome, as a new version. Nothing is deleted."""
+    files = read_folder(directory)
+    with colony(context) as client:
+        report(client.post("agents", agent, "genome", files=files), as_json, _present_change)
 
 
 @genome.command()

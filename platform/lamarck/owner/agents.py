@@ -1,8 +1,10 @@
 """Looking at agents, and waking, pausing and writing to one."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+import structlog
 from pydantic import BaseModel
 from sqlalchemy import Connection
 
@@ -19,8 +21,10 @@ from lamarck_gateway.secrets.redaction import Redactor
 from lamarck_ledger import events
 from lamarck_ledger.db import Database
 from lamarck_ledger.dollars import Nanos
-from lamarck_ledger.errors import LamarckError
+from lamarck_ledger.errors import Conflict, LamarckError
 from lamarck_ledger.money.accounts import Standing, standing, standings, wallet
+
+_LOOK_SECONDS = 0.1
 
 
 class AgentReport(BaseModel):
@@ -112,6 +116,7 @@ class AgentActions:
     runs: Runs
     wake_now: Callable[[str, Errand], Awaitable[Episode]]
     redactor: Callable[[], Redactor]
+    _unattended: set[asyncio.Task[EpisodeReport]] = field(default_factory=set)
 
     async def show(self, name: str) -> AgentReport:
         return await self.db.read(report_on, name)
@@ -124,11 +129,31 @@ class AgentActions:
         errand = Errand(task and self.redactor().redact(task), job)
         return EpisodeReport.of(await self.wake_now(name, errand))
 
+    async def begin_waking(self, name: str, task: str | None, job: str | None) -> str:
+        """Returns the episode's id once it has begun, so that it can be watched."""
+        running = [e for e in await self.episodes(name, 1) if e.status is Result.RUNNING]
+        if running:
+            raise Conflict(f"{name} is awake already, in episode {running[0].episode}.")
+        before = await self.db.read(records.get, name)
+        waking = asyncio.create_task(self.wake(name, task, job))
+        self._unattended.add(waking)
+        waking.add_done_callback(self._attend)
+        while not (await asyncio.wait([waking], timeout=_LOOK_SECONDS))[0]:
+            if (await self.db.read(records.get, name)).episodes > before.episodes:
+                return log.next_id(before)
+        return waking.result().episode
+
+    def _attend(self, waking: asyncio.Task[EpisodeReport]) -> None:
+        self._unattended.discard(waking)
+        if not waking.cancelled() and (error := waking.exception()):
+            structlog.get_logger().warning("wake.failed", exc_info=error)
+
     async def episodes(
-        self, name: str, limit: int, before: int | None = None
+        self, name: str | None, limit: int, before: int | None = None
     ) -> list[EpisodeReport]:
-        """Newest first."""
-        await self.db.read(records.get, name)
+        """Newest first. With no name, everyone's."""
+        if name is not None:
+            await self.db.read(records.get, name)
         return [EpisodeReport.of(e) for e in await self.db.read(log.recent, name, limit, before)]
 
     async def episode(self, episode: str) -> EpisodeReport:

@@ -1,15 +1,19 @@
 """The colony as a whole: its settings, its inbox and its audit trail."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
+import json
+from collections.abc import Collection, Iterator
+from dataclasses import asdict, dataclass
 
 from pydantic import BaseModel
+from sqlalchemy import Connection, func, select
 
 from lamarck.episodes import log
+from lamarck.settings import fields
+from lamarck.settings.economy import Economy
 from lamarck.settings.file import BadSettings
 from lamarck.settings.live import LiveSettings
 from lamarck_gateway.stop import StopMarker
-from lamarck_ledger import events, flags
+from lamarck_ledger import events, flags, tables
 from lamarck_ledger.db import Database
 from lamarck_ledger.events import Event
 from lamarck_ledger.flags import Flag
@@ -42,13 +46,23 @@ class ColonyActions:
             await self.settings.current()
         except BadSettings as error:
             problem = str(error)
-        return ColonyReport(
-            stopped=self.stop.engaged(),
-            settings_problem=problem,
-            episodes=await self.db.read(log.count),
-            open_flags=await self.db.read(flags.count_open),
-            latest_event=await self.db.read(events.latest_id),
+        return await self.db.read(
+            lambda conn: ColonyReport(
+                stopped=self.stop.engaged(),
+                settings_problem=problem,
+                episodes=log.count(conn),
+                open_flags=flags.count_open(conn),
+                latest_event=events.latest_id(conn),
+            )
         )
+
+    def pulse(self) -> object:
+        """Differs from its last value once anything has happened. It costs no query."""
+        return self.db.commits, self.stop.engaged()
+
+    async def is_readable(self) -> bool:
+        """True, or it raises."""
+        return await self.db.read(events.latest_id) >= 0
 
     async def rules(self) -> RulesReport:
         revision = await self.settings.last_valid()
@@ -56,6 +70,16 @@ class ColonyActions:
 
     async def set(self, key: str, value: str) -> None:
         await self.settings.set(key, value)
+
+    async def economy(self) -> Economy:
+        return (await self.settings.last_valid()).economy
+
+    async def allow_host(self, host: str) -> None:
+        allowed = fields.setting_in((await self.settings.current()).text, "egress.allow")
+        if len(host.split()) != 1:
+            raise BadSettings("Name one host, such as example.com.")
+        if host not in allowed.written.splitlines():
+            await self.set(allowed.key, allowed.as_yaml(f"{allowed.written}\n{host}"))
 
     async def set_constitution(self, text: str) -> None:
         await self.settings.set_constitution(text)
@@ -99,6 +123,33 @@ class ColonyActions:
         limit: int,
         kinds: Collection[str] | None = None,
         agent: str | None = None,
+        run: str | None = None,
     ) -> list[Event]:
         """Newest first."""
-        return await self.db.read(events.before, cursor, limit=limit, kinds=kinds, agent=agent)
+        return await self.db.read(
+            events.before, cursor, limit=limit, kinds=kinds, agent=agent, run=run
+        )
+
+    def export_events(
+        self, *, kind: str | None = None, agent: str | None = None, run: str | None = None
+    ) -> Iterator[str]:
+        """JSON Lines, oldest first, up to the present. Each piece blocks on a read."""
+        cursor, end, kinds = 0, self.db.read_sync(events.latest_id), [kind] if kind else None
+        while cursor < end and (
+            page := self.db.read_sync(
+                events.after, cursor, limit=500, kinds=kinds, agent=agent, run=run
+            )
+        ):
+            cursor = page[-1].id
+            yield "".join(json.dumps(asdict(event)) + "\n" for event in page if event.id <= end)
+
+    async def event_kinds(self) -> list[str]:
+        """Every kind that has been recorded, at one look-up in the index for each."""
+
+        def read(conn: Connection) -> list[str]:
+            kind, found = tables.events.c.kind, [""]
+            while following := conn.scalar(select(func.min(kind)).where(kind > found[-1])):
+                found.append(following)
+            return found[1:]
+
+        return await self.db.read(read)

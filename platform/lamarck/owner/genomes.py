@@ -1,6 +1,7 @@
 """Reading, comparing and restoring versions of a genome."""
 
 import asyncio
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from pydantic import BaseModel
@@ -9,10 +10,13 @@ from sqlalchemy import Connection
 from lamarck.agents import inbox, records
 from lamarck.agents.turns import Turns
 from lamarck.episodes import log, verdicts
-from lamarck.genomes import layout, repository, template, versions
+from lamarck.genomes import custody, layout, repository, template, versions
 from lamarck.genomes.store import Genome, Genomes
 from lamarck.genomes.versions import Change, Version
+from lamarck.population.births import overlay
+from lamarck.settings.live import LiveSettings
 from lamarck_boot.tree import File, Tree
+from lamarck_gateway.secrets.redaction import Redactor
 from lamarck_ledger import events, flags
 from lamarck_ledger.db import Database
 from lamarck_ledger.errors import Conflict, NotFound
@@ -52,6 +56,8 @@ class GenomeActions:
     db: Database
     genomes: Genomes
     turns: Turns
+    settings: LiveSettings = None  # type: ignore[assignment]
+    redactor: Callable[[], Redactor] = None  # type: ignore[assignment]
 
     async def history(
         self, name: str, *kinds: Change, limit: int, before: int | None = None
@@ -116,6 +122,29 @@ class GenomeActions:
         installed = await self.revert(name, proposed[0].commit, harness_only=True)
         await self.db.write(flags.resolve, waiting[0].id)
         return installed
+
+    async def put(self, name: str, files: Tree) -> VersionReport:
+        """Lays files over the genome, and deletes none. Append-only files keep their old lines."""
+        if layout.inside(files, layout.PRIVATE):
+            raise Conflict(f"Only the agent writes to {layout.PRIVATE}. Leave it out.")
+        limits, redactor = (await self.settings.last_valid()).settings.sandbox, self.redactor()
+
+        def merge(old: Tree) -> Tree:
+            given = overlay.admitted(files, limits, redactor)
+            harness = template.laid_over(
+                layout.inside(old, layout.HARNESS), layout.inside(given, layout.HARNESS)
+            )
+            whole = template.laid_over(old, layout.with_folder(given, layout.HARNESS, harness))
+            kept = custody.keep(old, whole, redactor).genome
+            overlay.require_whole(kept, limits)
+            return kept
+
+        async with self.turns.of(name):
+            head = await self.genomes.head(name)
+            merged = await asyncio.to_thread(merge, head.files)
+            if merged == head.files:
+                raise Conflict(f"These files change nothing in {name}'s genome.")
+            return await self._install(name, head, merged, "Put in the owner's files")
 
     async def upgrade(self, name: str) -> VersionReport:
         """Gives a living agent the reference harness that ships with this version of Lamarck."""

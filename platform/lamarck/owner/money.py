@@ -1,5 +1,6 @@
 """Grants, caps, statements and the ledger's own checks."""
 
+import heapq
 import secrets
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -16,11 +17,10 @@ from lamarck_ledger.dollars import Nanos, to_text
 from lamarck_ledger.errors import LamarckError, NotFound
 from lamarck_ledger.money import export, journal, statements
 from lamarck_ledger.money.accounts import ESCROW, TREASURY, standing, wallet
-from lamarck_ledger.money.caps import Scope
+from lamarck_ledger.money.caps import Cap, Scope
 from lamarck_ledger.money.journal import Kind
 from lamarck_ledger.money.statements import By, Line
 from lamarck_ledger.money.transfers import transfer
-from lamarck_ledger.verify import Verification, verify
 
 
 class CapReport(BaseModel, from_attributes=True):
@@ -97,6 +97,13 @@ class MoneyActions:
 
         return await self.db.read(read)
 
+    async def fullest_caps(self, limit: int) -> list[Cap]:
+        """The colony's own, then those of lineages and agents that have the least left."""
+        caps = await self.db.read(budget.cap_report)
+        named = (Scope.LINEAGE, Scope.AGENT)
+        fullest = heapq.nsmallest(limit, (c for c in caps if c.scope in named), lambda c: c.left)
+        return [cap for cap in caps if cap.scope not in named] + fullest
+
     async def statement(
         self,
         by: By,
@@ -129,9 +136,6 @@ class MoneyActions:
         """Each piece blocks on a read."""
         await self._require_known(agent, lineage)
         return export.export_entries(self.db, form, agent=agent, lineage=lineage, kind=kind)
-
-    async def verify(self) -> Verification:
-        return await self.db.read(verify)
 
     async def _require_known(self, *names: str | None) -> None:
         """A misspelt name would otherwise look like an agent that spent nothing."""

@@ -5,13 +5,17 @@ from fastapi import APIRouter, Query, Response
 from lamarck.api.bodies import Body
 from lamarck.api.owner.paging import Cursor, Limit
 from lamarck.genomes.versions import Change
-from lamarck.owner.files import EncodedFile, encoded
+from lamarck.owner.files import EncodedFile, decoded, encoded
 from lamarck.owner.genomes import GenomeActions, VersionReport
 
 
 class Revert(Body):
     version: str
     harness_only: bool = False
+
+
+class Files(Body):
+    files: dict[str, EncodedFile]
 
 
 class Approval(Body):
@@ -25,6 +29,11 @@ def routes(genomes: GenomeActions) -> APIRouter:
     async def genome_files(name: str, version: str | None = None) -> dict[str, EncodedFile]:
         """Every file but the private ones, by path."""
         return encoded(await genomes.files(name, version))
+
+    @router.post("")
+    async def put_files(name: str, body: Files) -> VersionReport:
+        """Lay files over the genome as a new version. Nothing is deleted."""
+        return await genomes.put(name, decoded(body.files))
 
     @router.get("/file", response_class=Response)
     async def genome_file(name: str, path: str, version: str | None = None) -> Response:

@@ -13,7 +13,6 @@ from lamarck_ledger.money.caps import Scope
 from lamarck_ledger.money.export import Format, export_statement
 from lamarck_ledger.money.journal import Kind
 from lamarck_ledger.money.statements import By
-from lamarck_ledger.verify import Verification
 
 MEDIA_TYPES = {"csv": "text/csv", "json": "application/json"}
 
@@ -74,10 +73,5 @@ def routes(money: MoneyActions) -> APIRouter:
         """Every entry, oldest first."""
         pieces = await money.export(form, agent=agent, lineage=lineage, kind=kind)
         return StreamingResponse(pieces, media_type=MEDIA_TYPES[form])
-
-    @router.get("/ledger/verify")
-    async def verify() -> Verification:
-        """Replay the ledger and the audit trail against their hash chains."""
-        return await money.verify()
 
     return router

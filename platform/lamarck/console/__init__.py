@@ -1,0 +1,1 @@
+"""Janus: the pages where the owner watches the colony and holds the switch."""
