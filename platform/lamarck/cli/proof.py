@@ -9,8 +9,8 @@ import typer
 
 from lamarck.cli.client import Client
 from lamarck.cli.common import AsJson, colony, folder_of
-from lamarck.cli.folders import require_empty, write_files
 from lamarck.cli.following import follow
+from lamarck.cli.genomes import require_empty, write_files
 from lamarck.cli.improve import improve
 from lamarck.cli.reports import progress, save_report
 from lamarck.cli.terminal import complain, one_line, report, say, table, when
