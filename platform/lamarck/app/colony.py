@@ -13,7 +13,7 @@ from lamarck.api.agent import hosts, thinking
 from lamarck.api.agent.app import agent_app
 from lamarck.api.owner import agents, colony, genomes, money, safety
 from lamarck.app.births import BirthParts, wire_births
-from lamarck.app.checkup import wire_checkup
+from lamarck.app.checkup import CheckupParts, wire_checkup
 from lamarck.app.core import Core, Surroundings, open_core
 from lamarck.app.death import DeathParts, wire_death
 from lamarck.app.jobs import JobParts, wire_jobs
@@ -41,7 +41,7 @@ class Colony:
     death: DeathParts
     proof: ProofParts
     life: LifeParts
-    checkup: Part
+    checkup: CheckupParts
     agents: AgentActions
     genomes: GenomeActions
     money: MoneyActions
