@@ -57,6 +57,30 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("armed_at", name=op.f("pk_arming")),
     )
     op.create_table(
+        "backlog_turns",
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("path", sa.String(), nullable=False),
+        sa.Column("item", sa.Integer(), nullable=False),
+        sa.Column("title", sa.Text(), nullable=False),
+        sa.Column("version", sa.String(), nullable=False),
+        sa.Column("base", sa.String(), nullable=False),
+        sa.Column("outcome", sa.String(), nullable=False),
+        sa.Column("job", sa.String(), nullable=True),
+        sa.Column("note", sa.Text(), nullable=False),
+        sa.Column("branch", sa.String(), nullable=True),
+        sa.Column("commit", sa.String(), nullable=True),
+        sa.Column("merged", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("number", name=op.f("pk_backlog_turns")),
+    )
+    op.create_index(op.f("ix_backlog_turns_path"), "backlog_turns", ["path"], unique=False)
+    op.create_table(
+        "backlogs",
+        sa.Column("path", sa.String(), nullable=False),
+        sa.Column("bounty", sa.BigInteger(), nullable=True),
+        sa.Column("problem", sa.Text(), nullable=True),
+        sa.PrimaryKeyConstraint("path", name=op.f("pk_backlogs")),
+    )
+    op.create_table(
         "birth_intents",
         sa.Column("folded_name", sa.String(), nullable=False),
         sa.Column("name", sa.String(), nullable=False),
