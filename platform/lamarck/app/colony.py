@@ -16,7 +16,7 @@ from lamarck.app.births import BirthParts, wire_births
 from lamarck.app.checkup import CheckupParts, wire_checkup
 from lamarck.app.core import Core, Surroundings, open_core
 from lamarck.app.death import DeathParts, wire_death
-from lamarck.app.jobs import JobParts, wire_jobs
+from lamarck.app.jobs import JobParts, wire_escalation, wire_jobs
 from lamarck.app.life import LifeParts, wire_life
 from lamarck.app.listener import listening
 from lamarck.app.parts import Part
@@ -41,6 +41,7 @@ class Colony:
     death: DeathParts
     proof: ProofParts
     life: LifeParts
+    escalation: Part
     checkup: CheckupParts
     agents: AgentActions
     genomes: GenomeActions
@@ -51,7 +52,15 @@ class Colony:
     @property
     def parts(self) -> list[Part]:
         """Each stands on those before it."""
-        return [self.jobs, self.births, self.death, self.proof, self.life, self.checkup]
+        return [
+            self.jobs,
+            self.births,
+            self.death,
+            self.proof,
+            self.life,
+            self.escalation,
+            self.checkup,
+        ]
 
     @property
     def owner_routes(self) -> list[APIRouter]:
@@ -123,6 +132,7 @@ def _wire(core: Core) -> Colony:
         death=death,
         proof=proof,
         life=life,
+        escalation=wire_escalation(core, proof.bench.stage),
         checkup=wire_checkup(core),
         agents=AgentActions(db, core.runs, life.wake, redactor),
         genomes=GenomeActions(db, core.genomes, core.turns, settings, redactor),
