@@ -6,6 +6,8 @@ from lamarck.owner.running import RunPlan
 from lamarck.scheduler.shift import Orders, Shift
 from tests.support.colony import harness
 
+NO_BREEDING = {"scheduler": {"breed": False}, "population": {"min_alive": 0}}
+
 # Pays for `calls` model calls, then gets a sum right as often as its `skill` says.
 WORKER = harness("""
     import random

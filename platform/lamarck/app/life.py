@@ -46,12 +46,12 @@ def wire_life(
     waker: Waker,
     births: BirthParts,
     death: DeathParts,
-    record_switch: Callable[[], Awaitable[None]] | None = None,
-    prover: Prover | None = None,
+    record_switch: Callable[[], Awaitable[None]],
+    prover: Prover,
 ) -> LifeParts:
     db, settings, world = core.db, core.settings, core.world
     dispatcher = Dispatcher(db, settings, waker, births.nursery, Outage(world.clock))
-    upkeep = Upkeep(db, core.genomes, world.clock, death.tick)
+    upkeep = Upkeep(db, core.genomes, world.clock, death.tick, waker.catch_up)
     breeder = Breeder(db, births.nursery, world.random)
     scheduler = Scheduler(Crew(db, settings, core.runs, dispatcher, upkeep, breeder, world.random))
     running = RunActions(db, settings, core.runs, scheduler, prover)

@@ -45,7 +45,7 @@ class RunActions:
     settings: LiveSettings
     runs: Runs
     scheduler: Scheduler
-    prover: Prover | None
+    prover: Prover
 
     async def run(self, plan: RunPlan, tell: Tell = lambda progress: None) -> RunReport:
         """Raises only when it cannot begin. If cancelled, the episodes under way still finish."""

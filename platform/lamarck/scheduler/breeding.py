@@ -52,7 +52,8 @@ def _parent(conn: Connection, revision: Revision, random: Random, *, needed: boo
         return None
     tree = track.family_tree(conn)
     # However many founders the owner spawned, breeding starts as early as with the usual few.
-    nodes = revision.settings.scheduler.founders + sum(node.parent is not None for node in tree)
+    children = sum(node.parent is not None for node in tree)
+    nodes = children + min(len(tree) - children, revision.settings.scheduler.founders)
     if not needed and not clades.time_to_expand(sum(node.tally.tried for node in tree), nodes):
         return None
     pooled = clades.pooled(tree)

@@ -14,7 +14,7 @@ _EVERY_SECONDS = 2
 class Housekeeping:
     settings: LiveSettings
     upkeep: Upkeep
-    record_switch: Callable[[], Awaitable[None]] | None
+    record_switch: Callable[[], Awaitable[None]]
     _task: asyncio.Task[None] | None = None
 
     def start(self) -> None:
@@ -31,6 +31,5 @@ class Housekeeping:
             await asyncio.sleep(_EVERY_SECONDS)
 
     async def _keep_house(self) -> None:
-        if self.record_switch:
-            await self.record_switch()
+        await self.record_switch()
         await self.upkeep.keep_board(await self.settings.last_valid())

@@ -21,9 +21,9 @@ class Plateau:
 
     def add(self, job: Tally) -> None:
         self._window.append(job)
-        self.jobs_without_a_gain += 1
         if len(self._window) < WINDOW:
             return
+        self.jobs_without_a_gain += 1
         recent = sum(self._window, Tally())
         if self._best is None or _is_a_gain(self._best, recent):
             self._best, self.jobs_without_a_gain = recent, 0

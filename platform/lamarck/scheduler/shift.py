@@ -12,6 +12,7 @@ from sqlalchemy import Connection
 from lamarck.agents import records
 from lamarck.episodes.opening import Errand
 from lamarck.jobs import board
+from lamarck.jobs.claims import next_needs_files
 from lamarck.runs.runner import Runs
 from lamarck.scheduler import admission, agenda, funds, halts
 from lamarck.scheduler.admission import Admitted, Dealing
@@ -150,12 +151,10 @@ class Shift:
         return is_experiment and self.crew.dispatcher.plateau.reached(patience)
 
     async def _start(self, admitted: Admitted, revision: Revision) -> None:
-        hand_a_job = self.orders.hurry or revision.settings.population.preset == "experiment"
         for name in admitted.due:
-            if wakes := await self.crew.db.write(_take, name, revision):
-                task = "\n\n".join(wake.task for wake in wakes if wake.task) or None
-                routine = all(wake.recurs or wake == agenda.CONDEMNED for wake in wakes)
-                self._begin(name, Errand(task, next_job=hand_a_job and routine and not task), wakes)
+            wakes, errand = await self.crew.db.write(_take, name, revision, self.orders.hurry)
+            if wakes:
+                self._begin(name, errand, wakes)
         for name in admitted.dealt:
             self._begin(name, Errand(next_job=True), [])
 
@@ -200,7 +199,16 @@ def has_jobs(conn: Connection) -> bool:
     return bool(board.listing(conn, limit=1))
 
 
-def _take(conn: Connection, name: str, revision: Revision) -> list[Wake]:
-    wakes = agenda.take(conn, name, revision.settings.scheduler.min_gap_seconds)
+def _take(
+    conn: Connection, name: str, revision: Revision, hurry: bool
+) -> tuple[list[Wake], Errand]:
     agent, preset = records.get(conn, name), revision.settings.population.preset
-    return [wake for wake in wakes if agenda.counts(wake, agent, preset)]
+    due = agenda.take(conn, name, revision.settings.scheduler.min_gap_seconds)
+    wakes = [wake for wake in due if agenda.counts(wake, agent, preset)]
+    if tasks := [wake.task for wake in wakes if wake.task]:
+        return wakes, Errand("\n\n".join(tasks))
+    # Woken by news, or left to its schedule in a standing colony, it chooses from the board.
+    routine = all(wake.recurs or wake == agenda.CONDEMNED for wake in wakes)
+    dealt = hurry or preset == "experiment"
+    hand_a_job = routine and (dealt or next_needs_files(conn, name, revision.economy.bounty))
+    return wakes, Errand(next_job=hand_a_job)

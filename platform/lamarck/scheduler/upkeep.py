@@ -54,6 +54,7 @@ class Upkeep:
     genomes: Genomes
     clock: Callable[[], float]
     tick: Callable[[], Awaitable[None]]  # Holds whatever cull, appeal or teardown is due.
+    catch_up: Callable[[], Awaitable[None]]  # Reads backlogs, and checks what a stop left.
     culling: Chore = field(default_factory=lambda: Chore("the cull"))
     generator_problem: str | None = None
     _refilling: asyncio.Lock = field(default_factory=asyncio.Lock)
@@ -62,6 +63,7 @@ class Upkeep:
 
     async def keep_board(self, revision: Revision) -> None:
         await following.catch_up(self.db, self.genomes)
+        await logged("reading the board", self.catch_up())
         try:
             async with self._refilling:
                 await generators.refill(self.db, revision.settings.jobs)

@@ -9,10 +9,9 @@ from lamarck.owner.running import RunPlan
 from lamarck_boot.scripted import Reply
 from lamarck_ledger.errors import Conflict
 from tests.support.colony import harness
-from tests.support.life import run, spawn_worker, sums, until
+from tests.support.life import NO_BREEDING, run, spawn_worker, sums, until
 
 KNOBS_ONLY = {"population": {"births": {"mutation": {"operators": ["knob"]}}}}
-NO_BREEDING = {"scheduler": {"breed": False}}
 
 
 async def test_a_run_breeds_a_better_agent_and_gives_it_the_work(start_colony):
@@ -35,7 +34,7 @@ async def test_a_run_breeds_a_better_agent_and_gives_it_the_work(start_colony):
 
 
 async def test_an_empty_colony_is_founded_only_when_there_is_work(start_colony):
-    colony = await start_colony(KNOBS_ONLY | NO_BREEDING)
+    colony = await start_colony(NO_BREEDING | KNOBS_ONLY)
     idle = await run(colony)
     assert (idle.stop.cause, idle.births, idle.spent) == ("no_work", 0, 0)
     assert "lamarck jobs add" in idle.stop.message
