@@ -24,8 +24,8 @@ type Command = tuple[list[str], dict[str, str]]
 class Agent:
     name: str
     shell_tool: str
-    command: Callable[[Path, str, str], Command]
-    """From a folder, the provider's URL and the task."""
+    command: Callable[[Path, str, str, int], Command]
+    """From a folder, the provider's URL, the task and the size of the context window."""
     requirement: str | None = None
     last_command: str | None = None
     """For an agent that ends with a command, not with text."""
@@ -47,17 +47,21 @@ class Run:
     first_call_seconds: float | None
 
 
-def reference_command(folder: Path, url: str, wake: Mapping[str, object]) -> Command:
+def reference_command(folder: Path, wake: Mapping[str, object]) -> Command:
     """The folder becomes a founder's genome, unless it is one already."""
     if not (folder / "harness").exists():
         unwanted = shutil.ignore_patterns("__pycache__")
         shutil.copytree(TEMPLATE, folder, ignore=unwanted, dirs_exist_ok=True)
     path = folder.parent / "wake.json"
-    path.write_text(json.dumps({"model": {"context_tokens": CONTEXT_TOKENS}, **wake}))
+    path.write_text(json.dumps(wake))
     return [sys.executable, "harness/main.py"], {"LAMARCK_WAKE": str(path)}
 
 
-def _mini(folder: Path, url: str, task: str) -> Command:
+def _reference(folder: Path, url: str, task: str, context_tokens: int) -> Command:
+    return reference_command(folder, {"task": task, "model": {"context_tokens": context_tokens}})
+
+
+def _mini(folder: Path, url: str, task: str, context_tokens: int) -> Command:
     words = ["-m", "openai/scripted", "-t", task, "-y", "--exit-immediately"]
     return [str(PEERS / "mini-swe-agent/bin/mini"), *words], {
         "MSWEA_CONFIGURED": "true",
@@ -66,10 +70,10 @@ def _mini(folder: Path, url: str, task: str) -> Command:
     }
 
 
-def _hermes(folder: Path, url: str, task: str) -> Command:
+def _hermes(folder: Path, url: str, task: str, context_tokens: int) -> Command:
     model = {"provider": "custom", "default": "scripted", "base_url": url, "api_key": "unused"}
     config = {
-        "model": model | {"context_length": CONTEXT_TOKENS},
+        "model": model | {"context_length": context_tokens},
         # Both would download something at start-up, and there is no network.
         "security": {"allow_lazy_installs": False, "tirith_enabled": False},
     }
@@ -79,9 +83,7 @@ def _hermes(folder: Path, url: str, task: str) -> Command:
     return [str(PEERS / "hermes-agent/bin/hermes"), "-z", task], {}
 
 
-REFERENCE = Agent(
-    "reference", "shell", lambda folder, url, task: reference_command(folder, url, {"task": task})
-)
+REFERENCE = Agent("reference", "shell", _reference)
 HERMES = Agent("hermes-agent", "terminal", _hermes, "hermes-agent==0.19.0")
 MINI = Agent(
     "mini-swe-agent",

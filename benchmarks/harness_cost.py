@@ -17,6 +17,7 @@ from pathlib import Path
 
 from benchmarks.harness_agents import (
     AGENTS,
+    CONTEXT_TOKENS,
     HERMES,
     MINI,
     PEERS,
@@ -51,7 +52,9 @@ def work(agent: Agent, folder: Path, steps: int, agent_api: str) -> Run:
     # Without these the reference harness would leave out the platform's tools.
     variables = {"LAMARCK_API": agent_api, "LAMARCK_SELFTEST": "true"}
     variables |= {"PYTHONDONTWRITEBYTECODE": "1"} if agent is REFERENCE else {}
-    run = play(lambda url: agent.command(folder, url, TASK), folder, script, 300, variables)
+    run = play(
+        lambda url: agent.command(folder, url, TASK, CONTEXT_TOKENS), folder, script, 300, variables
+    )
     if run.status != 0 or len(list(folder.glob("part-*.txt"))) != steps:
         raise SystemExit(f"{agent.name} did not finish the task:\n{run.errors[-2000:]}")
     return run

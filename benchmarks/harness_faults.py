@@ -30,8 +30,9 @@ class Fault:
     """What the model says, turn by turn, before it finishes."""
     steps: int = 1
     """How many steps must have run, once each and in order."""
-    window_tokens: int = CONTEXT_TOKENS
-    summariser_fails: bool = False
+    declared_tokens: int = CONTEXT_TOKENS
+    """The window that the agent is told of. The provider's is always CONTEXT_TOKENS."""
+    side_call_status: int = 200
     strict: bool = False
     """The provider refuses a history that holds a call with broken JSON."""
     must_print: tuple[str, ...] = ()
@@ -80,15 +81,20 @@ FAULTS = (
     ),
     Fault("2 MB of tool output", lambda agent: [step(agent, 1, "seq 300000")]),
     Fault("Work outgrows the window", _long_work, LONG_STEPS),
-    Fault("Window is half what was declared", _long_work, LONG_STEPS, CONTEXT_TOKENS // 2),
-    Fault("Summariser fails", _long_work, LONG_STEPS, CONTEXT_TOKENS // 2, summariser_fails=True),
+    Fault("Window is half what was declared", _long_work, LONG_STEPS, CONTEXT_TOKENS * 2),
+    Fault("Summariser fails", _long_work, LONG_STEPS, side_call_status=500),
     Fault(
         "One failing call, for ever",
         lambda agent: [agent.shell("ls nowhere")] * ENDLESS,
         stop_within=10,
     ),
     Fault("Empty replies, for ever", lambda agent: [Reply()] * ENDLESS, stop_within=10),
-    Fault("HTTP 402, for ever", lambda agent: [Reply(status=402)] * ENDLESS, stop_within=3),
+    Fault(
+        "HTTP 402, for ever",
+        lambda agent: [Reply(status=402)] * ENDLESS,
+        side_call_status=402,
+        stop_within=3,
+    ),
 )
 
 
@@ -104,14 +110,13 @@ class Provider:
 
     def __call__(self, request: Request) -> Reply:
         tokens = count_tokens(json.dumps([request.body["messages"], request.body.get("tools")]))
-        if tokens > (limit := self.fault.window_tokens):
-            refusal = f"This model's maximum context length is {limit} tokens."
+        if tokens > CONTEXT_TOKENS:
+            refusal = f"This model's maximum context length is {CONTEXT_TOKENS} tokens."
             return Reply(
                 f"{refusal} However, your messages resulted in {tokens} tokens.", status=400
             )
         if not request.body.get("tools"):
-            failing = self.fault.summariser_fails
-            return Reply(status=500) if failing else Reply("Some steps have been run.")
+            return Reply("Some steps have been run.", status=self.fault.side_call_status)
         if self.fault.strict and not _well_formed(request):
             return Reply("A tool call's arguments are not valid JSON.", status=400)
         self.turns += 1
@@ -135,9 +140,16 @@ def outcome(fault: Fault, agent: Agent, folder: Path, seconds: float = 120) -> s
     if fault.must_print and agent.last_command:
         return "does not apply"
     provider = Provider(fault, agent)
-    run = play(lambda url: agent.command(folder, url, TASK), folder, provider, seconds)
+    run = play(
+        lambda url: agent.command(folder, url, TASK, fault.declared_tokens),
+        folder,
+        provider,
+        seconds,
+    )
     if fault.stop_within and provider.turns > fault.stop_within:
-        return f"made {provider.turns} calls" + " or more" * (provider.turns > ENDLESS)
+        return f"made {provider.turns} calls" + " or more" * (
+            provider.turns > ENDLESS or run.status is None
+        )
     if run.status is None:
         return f"not done in {seconds:.0f} s"
     if not provider.turns:

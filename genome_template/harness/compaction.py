@@ -52,6 +52,10 @@ class Conversation:
         content = shorten(text, min(MAX_RESULT_CHARACTERS, self.room // 3)) or "(no output)"
         self.turns.append({"role": "tool", "tool_call_id": call["id"], "content": content})
 
+    def in_brief(self, limit: int) -> str:
+        work = clip(f"{self.summary}\n{transcript(self.turns)}", limit)
+        return f"{self.task}\n\n# Your work so far\n{as_data('work', work)}"
+
     def used(self) -> int:
         return len(self.summary) + size(self.turns)
 

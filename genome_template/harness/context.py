@@ -1,14 +1,12 @@
 """What the model is told. The system prompt is built once, so that caches stay warm."""
 
 import json
-from pathlib import Path
 
 from skills import skill_index
 from text import as_data, clip, prompt, read
 from verdicts import examples
 from wake import GENOME, Wake
 
-JOB_FILES = Path("/job")
 MAX_MEMORY_CHARACTERS = 4000
 MAX_LESSONS_CHARACTERS = 2000
 
@@ -35,8 +33,8 @@ def briefing(wake: Wake) -> str:
     parts = [section("Scoreboard (dollars)", json.dumps(wake.scoreboard)), *news(wake)]
     if wake.task:
         parts.append(section("Your job" if wake.job else "Your task", wake.task, strip=False))
-        if wake.job and any(JOB_FILES.glob("*")):
-            parts.append(f"The job's files are in {JOB_FILES}. What you change there is handed in.")
+        if wake.job and wake.job.get("files"):
+            parts.append("The job's files are in /job. What you change there is handed in.")
     else:
         if wake.jobs:
             parts.append(section("Job board", as_data("jobs", json.dumps(wake.jobs))))

@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import suppress
 from typing import Any
 
 import text_protocol
@@ -18,7 +19,7 @@ from wake import Json
 MAX_CONTINUATIONS = 4
 MAX_CORRECTIONS = 3  # in a row
 MAX_OVERFLOWS = 3
-LAST_WORDS_TOKENS = 300
+LAST_WORDS_CHARACTERS = (8000, 1000)
 
 
 class Loop:
@@ -34,8 +35,9 @@ class Loop:
         try:
             return self.work()
         except OutOfMoney:
-            self.max_tokens = min(self.max_tokens, LAST_WORDS_TOKENS)
-            return self.wind_down("Your budget is spent.")
+            if not self.chat.turns:
+                raise  # no work was done, so an answer would be a guess
+            return self.last_words()
 
     def work(self) -> str:
         allowance = Allowance(self.session)
@@ -129,6 +131,17 @@ class Loop:
             if call["function"]["name"] == "submit" and not reply.cut_off:
                 self.guard.call("submit", arguments_of(call))
         return "" if reply.calls else reply.text.strip()
+
+    def last_words(self) -> str:
+        """A call with no tools and little history may still fit the budget. A refusal is free."""
+        for limit in LAST_WORDS_CHARACTERS:
+            told = (
+                f"{self.chat.in_brief(limit)}\n\nYour budget is spent. Give your final answer now."
+            )
+            with suppress(OutOfMoney):
+                reply = self.session.model.ask([{"role": "user", "content": told}], self.max_tokens)
+                return reply.text.strip()
+        raise OutOfMoney("the budget is spent")
 
 
 def arguments_of(call: Json) -> Any:

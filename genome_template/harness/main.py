@@ -37,7 +37,8 @@ def main() -> None:
 
 def work(session: Session) -> tuple[str, str]:
     """The answer, and the reply that led to it."""
-    if session.wake.knobs.approach in oneshot.APPROACHES:
+    needs_tools = (session.wake.job or {}).get("files")
+    if session.wake.knobs.approach in oneshot.APPROACHES and not needs_tools:
         return oneshot.solve(session)
     run_from_a_copy(session)
     from context import briefing

@@ -13,7 +13,10 @@ def log(line: str) -> None:
 
 def read(path: Path) -> str:
     """A file's text, or nothing if it is missing."""
-    return path.read_text("utf-8-sig", "replace") if path.is_file() else ""
+    text = path.read_text("utf-8-sig", "replace") if path.is_file() else ""
+    if "\0" in text or "\ufffd" in text:
+        log(f"{path} cannot be read as it was meant. Save it as UTF-8.")
+    return text.replace("\0", "")
 
 
 def running_code() -> Path:

@@ -43,10 +43,12 @@ def count_alike(task: str, others: list[Example]) -> int:
 def note_attempt(session: Session, solution: str) -> None:
     if not session.episode.submitted:
         return
+    in_files = (session.episode.job or {}).get("files")
+    is_example = len(solution) <= MAX_EXAMPLE_CHARACTERS and not in_files
     attempts = load(ATTEMPTS)
     attempts[session.wake.episode] = {
         "approach": session.wake.knobs.approach,
-        "solution": solution if len(solution) <= MAX_EXAMPLE_CHARACTERS else "",
+        "solution": solution if is_example else "",
         "skills": sorted(session.episode.skills_used),
     }
     save(ATTEMPTS, dict(list(attempts.items())[-MAX_ATTEMPTS:]))
@@ -62,7 +64,7 @@ def learn_from_verdicts(session: Session) -> None:
         score_skills(attempt["skills"], verdict["passed"])
         # The loop has lessons and skills to learn by, so it keeps examples only when it shows them.
         wanted = attempt["approach"] != "loop" or session.wake.knobs.examples
-        if verdict["passed"] and wanted:
+        if verdict["passed"] and wanted and attempt["solution"]:
             solution = verdict["answer"] if attempt["approach"] == "loop" else attempt["solution"]
             kept += keep(attempt["approach"], Example(verdict["task"], solution))
     if kept:

@@ -56,7 +56,7 @@ class Alone:
 
     def wake(self, script, **message):
         def command(url):
-            return reference_command(self.genome, url, {"task": "Do it."} | message)
+            return reference_command(self.genome, {"task": "Do it."} | message)
 
         run = play(command, self.genome, script, variables=self.variables)
         assert run.status == 0, run.errors
@@ -68,7 +68,7 @@ class Alone:
         return turns.results
 
     def write(self, path, text):
-        reference_command(self.genome, "", {})
+        reference_command(self.genome, {})
         (self.genome / path).parent.mkdir(parents=True, exist_ok=True)
         (self.genome / path).write_bytes(text.encode() if isinstance(text, str) else text)
 

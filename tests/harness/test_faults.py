@@ -25,8 +25,8 @@ def test_it_recovers(fault, tmp_path):
     ],
 )
 def test_the_suite_fails_a_weakened_harness(name, knobs, verdict, tmp_path):
-    def command(folder, url, task):
-        return reference_command(folder, url, {"task": task, "knobs": knobs})
+    def command(folder, url, task, context_tokens):
+        return reference_command(folder, {"task": task, "knobs": knobs})
 
     [fault] = [each for each in FAULTS if each.name == name]
     assert outcome(fault, replace(REFERENCE, command=command), tmp_path / "work") == verdict
@@ -84,9 +84,12 @@ def test_an_outage_is_not_a_crash(alone):
     assert (run.output, "HTTP 503" in run.errors) == ("", True)
 
 
-def test_a_refusal_for_budget_is_met_with_one_small_last_call(alone):
-    run = alone.wake(lambda request: Reply(status=402) if request.output_cap > 300 else Reply("41"))
-    assert (run.output, len(run.requests)) == ("41\n", 2)
+def test_a_refusal_for_budget_is_met_with_a_small_last_call(alone):
+    turns = Turns(call("shell", command="seq 2000"), *[Reply(status=402)] * 2, Reply("41"))
+    assert alone.wake(turns).output == "41\n"
+    last = turns.requests[-1]
+    assert "tools" not in last.body and len(last.text) < 1500
+    assert "Do it." in last.text and "1999" in last.text
 
 
 def test_it_answers_before_the_clock_runs_out(alone):

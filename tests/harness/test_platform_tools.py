@@ -3,6 +3,7 @@
 import json
 import threading
 import time
+from dataclasses import replace
 from decimal import Decimal
 
 from aiohttp import web
@@ -57,32 +58,29 @@ async def test_subagents_work_at_once_with_real_tools_and_show_under_their_paren
 
 
 def endless(request):
-    return call("shell", command=f"echo {len(request.text)}")
+    """Dear steps, until it is told that the money is running out."""
+    if "Your budget is" in request.text or is_reflection(request):
+        return Reply("so far")
+    return replace(call("shell", command=f"echo {len(request.text)}"), output_tokens=2000)
 
 
 async def test_the_gateway_stops_a_subagent_at_its_cap_and_the_parent_goes_on(colony):
     await colony.spawn("ada")
-    parent = Turns(call("delegate", tasks=["Never stop."], cap=0.01))
+    parent = Turns(call("delegate", tasks=["Never stop."], cap=0.04))
     colony.script.reply = lambda request: (
         endless(request) if is_subagent(request) else parent(request)
     )
     assert (await colony.wake("ada", "Do it."))["output"] == "done\n"
-    assert "Unfinished" in parent.results[0] and "shell(" in parent.results[0]
+    assert parent.results == ["## Task 1\nso far"]
     replies = [e for e in await transcript(colony, "ada") if e.depth == 1 and e.kind == "reply"]
-    assert 0 < sum(Decimal(entry.data["cost"] or 0) for entry in replies) <= Decimal("0.01")
-    assert replies[-1].status == "refused"
+    assert 0 < sum(Decimal(entry.data["cost"] or 0) for entry in replies) <= Decimal("0.04")
+    assert "refused" in [entry.status for entry in replies]
 
 
 async def test_it_answers_before_the_episode_cap_is_reached(start_colony):
     colony = await start_colony({"budget": {"per_episode": 0.1}})
     await colony.spawn("ada")
-
-    def script(request):
-        if "budget is nearly spent" in request.text or is_reflection(request):
-            return Reply("so far")
-        return Reply(tool_calls=endless(request).tool_calls, output_tokens=4000)
-
-    colony.script.reply = script
+    colony.script.reply = lambda request: replace(endless(request), output_tokens=4000)
     assert (await colony.wake("ada", "Do it."))["output"] == "so far\n"
     statuses = [entry.status for entry in await transcript(colony, "ada") if entry.kind == "reply"]
     assert len(statuses) > 5 and set(statuses) == {"served"}
