@@ -107,7 +107,7 @@ class _Sandbox:
 
     async def destroy(self) -> str:
         self._process.kill()
-        self.writer.transport.abort()
+        self._process.cut()
         if self._watchdog:
             self._watchdog.stop()
         await self._process.wait()

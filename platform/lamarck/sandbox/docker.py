@@ -85,7 +85,7 @@ class _Container:
             async with asyncio.timeout(_LEAVING_SECONDS):
                 await self._discard_output()
                 exit_code = await self._client.wait()
-        self.writer.transport.abort()
+        self._client.cut()
         self._client.kill()
         await self._client.wait()
         if exit_code != 0:
