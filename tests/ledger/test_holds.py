@@ -13,6 +13,7 @@ from lamarck_ledger.money.holds import (
     expire_holds,
     settle,
     spent_in_run,
+    spent_under,
 )
 from lamarck_ledger.money.journal import InvalidEntry, KeyReused
 from lamarck_ledger.verify import verify
@@ -115,3 +116,20 @@ def test_impossible_requests_are_refused(db):
             db.write_sync(settle, held, *bill)
     db.write_sync(settle, held, 0)
     assert ada(db) == Standing(balance=100)
+
+
+def test_a_patient_hold_is_made_smaller_only_by_what_is_spent(db):
+    fund(db, wallets={"ada": 100})
+    other = db.write_sync(take, 60)
+    with pytest.raises(OverBudget) as refused:
+        db.write_sync(take, 200, minimum=10, patient=True)
+    assert refused.value.would_fit_later
+    db.write_sync(settle, other, 30)
+    assert db.write_sync(take, 200, minimum=10, patient=True).amount == 70
+
+
+def test_spending_under_a_permit_includes_its_sub_agents(db):
+    fund(db, wallets={"ada": 100})
+    db.write_sync(spend, 5, spender(limits=(("top", 50),)))
+    db.write_sync(spend, 7, spender(limits=(("top", 50), ("sub", 20))))
+    assert [db.read_sync(spent_under, permit) for permit in ("top", "sub", "other")] == [12, 7, 0]

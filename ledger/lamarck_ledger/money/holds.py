@@ -173,6 +173,11 @@ def spent_in_run(conn: Connection, run: str) -> int:
     return spent
 
 
+def spent_under(conn: Connection, permit_id: str) -> int:
+    """What counts against a capped permit's cap, its sub-agents included."""
+    return metering.read(conn, [meters.PERMIT + permit_id])[0].spent
+
+
 def _check(
     key: str, spender: Spender, model: str, amount: int, minimum: int, lease_seconds: float
 ) -> None:

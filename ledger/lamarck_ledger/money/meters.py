@@ -14,6 +14,7 @@ from lamarck_ledger.money.journal import Entry
 from lamarck_ledger.money.tables import meters
 
 TOTAL = "total:"
+PERMIT = "permit:"
 
 
 class Periods(NamedTuple):
@@ -44,7 +45,7 @@ def gating(
         "day:" + day,
         "lineage:" + (lineage or ""),
         "agent:" + (agent or ""),
-        *["permit:" + permit for permit in permits.split()],
+        *[PERMIT + permit for permit in permits.split()],
     )
 
 
