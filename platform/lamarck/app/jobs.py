@@ -6,6 +6,8 @@ from lamarck.api.agent import work
 from lamarck.api.owner import jobs
 from lamarck.app.core import Core
 from lamarck.app.parts import Part
+from lamarck.gates.stage import Stage
+from lamarck.jobs.backlog.following import Backlogs
 from lamarck.jobs.checkers.bench import Bench
 from lamarck.jobs.checkers.commands import Commands
 from lamarck.jobs.checkers.functions import Functions
@@ -13,6 +15,8 @@ from lamarck.jobs.checkers.rubric import Judge
 from lamarck.jobs.examiner import Examiner
 from lamarck.jobs.kits import Kits
 from lamarck.jobs.work import Work
+from lamarck.owner.backlogs import BacklogActions
+from lamarck.owner.escalation import Escalation
 from lamarck.owner.jobs import JobActions
 from lamarck.population.scoreboard import scoreboard
 
@@ -22,6 +26,7 @@ class JobParts(Part):
     actions: JobActions
     examiner: Examiner
     work: Work
+    backlogs: BacklogActions
 
 
 def wire_jobs(core: Core) -> JobParts:
@@ -33,10 +38,18 @@ def wire_jobs(core: Core) -> JobParts:
         Judge(core.asker, core.settings),
     )
     actions = JobActions(core.db, examiner)
+    backlogs = Backlogs(core.db, examiner)
+    backlog_actions = BacklogActions(core.db, backlogs)
     return JobParts(
         actions,
         examiner,
-        Work(core.db, examiner, core.secrets.redactor, lambda: __import__("asyncio").sleep(0)),
-        owner_routes=[jobs.routes(actions)],
+        Work(core.db, examiner, core.secrets.redactor, backlogs.reread),
+        backlog_actions,
+        owner_routes=[jobs.routes(actions, backlog_actions)],
         agent_routes=[work.routes(core.db, core.settings, scoreboard)],
     )
+
+
+def wire_escalation(core: Core, stage: Stage) -> Part:
+    escalation = Escalation(core.db, core.settings, core.genomes, stage)
+    return Part(owner_routes=[jobs.escalation_routes(escalation)])

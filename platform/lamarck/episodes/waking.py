@@ -36,7 +36,7 @@ class Waker:
     turns: Turns
     redactor: Callable[[], Redactor]
     scoreboard: Scoreboard
-    work: Work | None = None
+    work: Work
     _wakes: set[asyncio.Task[Episode]] = field(default_factory=set)
 
     async def wake(self, name: str, errand: Errand) -> Episode:
@@ -48,8 +48,7 @@ class Waker:
 
     async def catch_up(self) -> None:
         """Brings the board up to date. Every wake does so first."""
-        if self.work:
-            await closing.catch_up(self.db, self.work)
+        await closing.catch_up(self.db, self.work)
 
     async def drain(self) -> None:
         await asyncio.gather(*self._wakes, return_exceptions=True)
@@ -90,8 +89,7 @@ class Waker:
                 export=True,
                 scratch=name,
             )
-            if self.work:
-                launch = await self.work.equip(launch)
+            launch = await self.work.equip(launch)
             terms = Terms(payer=wallet(name), cap=revision.economy.episode_cap)
             outcome = closing.redacted(await self.runs.run(launch, name, terms), self.redactor())
             episode = await closing.assess(db, episode_id, outcome, self.work)
@@ -107,6 +105,6 @@ class Waker:
         if episode.status is Result.OK:
             await db.write(opening.mark_read, opened)
         ended = await db.write(log.end, episode)
-        if self.work and ended.job:
+        if ended.job:
             await self.work.reread()
         return ended

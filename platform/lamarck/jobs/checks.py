@@ -81,7 +81,10 @@ class Rubric(_Check, frozen=True):
 
 
 type TextCheck = Exact | Numeric | Pattern | Contains | Fields
-type Check = Annotated[TextCheck | Function | Command | Rubric, Field(discriminator="kind")]
+type Check = Annotated[
+    Exact | Numeric | Pattern | Contains | Fields | Function | Command | Rubric,
+    Field(discriminator="kind"),
+]
 
 CHECK: TypeAdapter[Check] = TypeAdapter(Check)
 EXACT = Exact()

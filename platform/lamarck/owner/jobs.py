@@ -10,8 +10,10 @@ from pydantic import BaseModel
 from lamarck.jobs import adding, catalogue
 from lamarck.jobs.audit import audit
 from lamarck.jobs.examiner import Examiner
+from lamarck.jobs.fixes import read_fixes, source_of
 from lamarck.jobs.folders import Defaults, read_folders
 from lamarck.jobs.records import Rejection, Split, Status
+from lamarck.jobs.repositories import open_repository
 from lamarck.jobs.sources import Columns, Imported, read_jobs
 from lamarck_ledger.db import Database
 from lamarck_ledger.dollars import Nanos
@@ -75,6 +77,16 @@ class JobActions:
         self, path: Path, defaults: Defaults, *, bounty: int | None = None
     ) -> ImportReport:
         read = await asyncio.to_thread(read_folders, folder_at(path), self.examiner.kits, defaults)
+        return await self._store(read, bounty)
+
+    async def add_fixes(
+        self, path: Path, defaults: Defaults, *, limit: int, bounty: int | None = None
+    ) -> ImportReport:
+        repository = await asyncio.to_thread(open_repository, folder_at(path))
+        known = await self.db.read(catalogue.splits_of, source_of(repository))
+        read = await asyncio.to_thread(
+            read_fixes, repository, self.examiner.kits, defaults, limit, known
+        )
         return await self._store(read, bounty)
 
     async def audit(self, ids: Sequence[str] = (), source: str | None = None) -> AuditReport:

@@ -8,6 +8,8 @@ from lamarck.api.bodies import Body, Text
 from lamarck.jobs.folders import Defaults
 from lamarck.jobs.records import Split, Status
 from lamarck.jobs.sources import Columns
+from lamarck.owner.backlogs import BacklogActions, BacklogReport, Survey
+from lamarck.owner.escalation import Escalation, EscalationReport
 from lamarck.owner.jobs import AuditReport, ImportReport, JobActions, JobReport
 from lamarck_ledger.dollars import Dollars
 
@@ -26,11 +28,28 @@ class Folder(Body):
         return Defaults(self.command, self.install, self.split)
 
 
+class Fixes(Folder):
+    limit: int = Field(50, ge=1, le=5000)
+
+
+class BacklogFile(Body):
+    path: Text
+    bounty: Dollars | None = None
+
+
+class Ladder(Body):
+    agent: Text
+    models: list[Text] = Field([], max_length=100)
+    jobs: list[Text] = Field([], max_length=200_000)
+    tries: int = Field(2, ge=1, le=20)
+    limit: int | None = Field(None, ge=1)
+
+
 class Audit(Body):
     ids: list[Text] = Field([], max_length=1000)
 
 
-def routes(jobs: JobActions) -> APIRouter:
+def routes(jobs: JobActions, backlogs: BacklogActions) -> APIRouter:
     router = APIRouter(tags=["jobs"])
 
     @router.post("/jobs", openapi_extra=_RAW_FILE)
@@ -65,6 +84,28 @@ def routes(jobs: JobActions) -> APIRouter:
         """`path` is on the colony's machine: a job's folder, or one that holds several."""
         return await jobs.add_folders(Path(body.path), body.defaults, bounty=body.bounty)
 
+    @router.post("/jobs/fixes")
+    async def add_fixes(body: Fixes) -> ImportReport:
+        """`path` is a git repository on the colony's machine."""
+        path = Path(body.path)
+        return await jobs.add_fixes(path, body.defaults, limit=body.limit, bounty=body.bounty)
+
+    @router.post("/backlogs")
+    async def follow_backlog(body: BacklogFile) -> ImportReport:
+        return await backlogs.follow(Path(body.path), body.bounty)
+
+    @router.post("/backlogs/forget", status_code=204)
+    async def forget_backlog(body: BacklogFile) -> None:
+        await backlogs.forget(Path(body.path))
+
+    @router.post("/backlogs/survey")
+    async def survey_repository(body: Folder) -> Survey:
+        return await backlogs.survey(Path(body.path), body.defaults)
+
+    @router.get("/backlogs")
+    async def list_backlogs() -> list[BacklogReport]:
+        return await backlogs.reports()
+
     @router.post("/jobs/audit")
     async def audit_jobs(body: Audit) -> AuditReport:
         return await jobs.audit(body.ids)
@@ -78,5 +119,15 @@ def routes(jobs: JobActions) -> APIRouter:
     ) -> list[JobReport]:
         """In the order they were added. For the next page, pass the last id as `after`."""
         return await jobs.listing(split, status, after, limit)
+
+    return router
+
+
+def escalation_routes(escalation: Escalation) -> APIRouter:
+    router = APIRouter(tags=["jobs"])
+
+    @router.post("/jobs/escalate")
+    async def escalate(body: Ladder) -> EscalationReport:
+        return await escalation.run(body.agent, body.models, body.jobs, body.tries, body.limit)
 
     return router

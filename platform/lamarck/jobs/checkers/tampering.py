@@ -25,7 +25,7 @@ _SKIPS_TESTS = re.compile(
     rb"\bSkipTest\b|\bpytest\.(skip|exit|xfail|importorskip)\b|\b_pytest\b|\bmock\b.*\bANY\b"
     rb"|\bfrom pytest import .*\b(skip|exit|xfail)\b|\bTestCase\.\w+ *=[^=]"
 )
-_SCRIPT = re.compile(r"(?:^|[;&|]\s*|\b(?:ba)?sh\s+|\bpython[\d.]*\s+|\bnode\s+)([\w./-]+)")
+_SCRIPT = re.compile(r"(?:^|[;&|]\s*|\b(?:ba)?sh\s+|\bpython[\d.]*\s+|\bnode\s+)(?=([\w./-]+))")
 
 
 def matches(path: str, patterns: Iterable[str]) -> bool:

@@ -46,18 +46,23 @@ class Witness:
         if event == "exec":
             if os.path.abspath(getattr(args[0], "co_filename", "")) in self.tests:
                 self.begin()
-        elif event == "cpython.run_file" and os.path.abspath(args[0]) in self.tests:
+        elif event == "cpython.run_file" and os.path.isfile(args[0]) and args[0][-4:] != ".pyc":
             sys.modules["__main__"].__file__ = args[0]
             with open(args[0], "rb") as file:
                 self.run_main(file.read(), args[0])
         elif event == "cpython.run_command" and args[0].strip()[:20] in self.scripts:
+            self.begin()
             self.run_main(args[0], "<string>")
         elif event == "cpython.run_stdin":
+            self.begin()
             self.run_main(sys.stdin.read(), "<stdin>")
         elif event == "cpython.run_module":
             import runpy
 
-            self.guarded(lambda: runpy._run_module_as_main(args[0]))  # type: ignore[attr-defined]
+            run = runpy._run_module_as_main  # type: ignore[attr-defined]
+            self.guarded(lambda: run(args[0], args[0] != "__main__"))
+
+    on_event.__cantrace__ = True  # type: ignore[attr-defined]  # Or coverage would see nothing.
 
     def begin(self) -> None:
         if self.judging is None:
@@ -65,7 +70,6 @@ class Witness:
             note("unfinished")
 
     def run_main(self, source: str | bytes, filename: str) -> None:
-        self.begin()
         self.guarded(lambda: exec(compile(source, filename, "exec"), vars(sys.modules["__main__"])))
 
     def guarded(self, main: "Any") -> None:
