@@ -1,15 +1,13 @@
 """Commands for running the colony."""
 
-import http.client
-import json
-from collections.abc import Callable, Iterable
 from typing import Annotated, Any
 
 import typer
 
-from lamarck.cli.common import AgentName, AsJson, colony
+from lamarck.cli.common import AgentName, AsJson, colony, folder_of
+from lamarck.cli.following import follow
+from lamarck.cli.reports import save_report
 from lamarck.cli.terminal import complain, dollars, one_line, report, say, table, when
-from lamarck_ledger.errors import LamarckError
 
 commands = typer.Typer()
 
@@ -28,9 +26,12 @@ def run(
 ) -> None:
     """Let agents work, breed and be selected, until a limit, a plateau or the budget's end."""
     body: dict[str, object] = {"episodes": episodes, "minutes": minutes, "prove": proof}
-    with colony(context) as client, client.stream("POST", ("run",), body=body) as lines:
-        result = _follow(lines, complain if as_json else say)
-    report(result, as_json, present_run)
+    show = complain if as_json else say
+    with colony(context) as client:
+        result = follow(client, "run", body, lambda progress: show(progress_line(progress)))
+        report(result, as_json, present_run)
+        if result["proof"]:
+            save_report(client, folder_of(context).root / "report.html", as_json)
 
 
 @commands.command()
@@ -75,19 +76,6 @@ def present_run(result: Any) -> None:
         table(["best", *columns[1:], "spent", "origin"], rows, "")
     if result["proof"]:
         say("\n" + "\n".join(result["proof"]["summary"]))
-
-
-def _follow(lines: Iterable[bytes], show: Callable[[str], None]) -> Any:
-    try:
-        for line in map(json.loads, lines):
-            if line["kind"] == "report":
-                return line["report"]
-            if line["kind"] == "error":
-                raise LamarckError(line["text"])
-            show(progress_line(line))
-    except (ConnectionResetError, http.client.HTTPException):
-        pass
-    raise LamarckError("The colony's server went away. `lamarck run` goes on from where it was.")
 
 
 def _present_schedule(shown: Any) -> None:

@@ -29,12 +29,12 @@ class Breeder:
         await self.nursery.found(count - 1, champion=True)
 
     async def breed_if_due(self, revision: Revision) -> None:
-        if parent := await self.db.read(_parent, revision, self.random, needed=False):
+        if parent := await self.db.read(next_parent, revision, self.random, needed=False):
             await self._breed(parent)
 
     async def bring_fresh_blood(self, revision: Revision) -> bool:
         """For jobs that no agent can take. A newborn has money, and has tried none of them."""
-        parent = await self.db.read(_parent, revision, self.random, needed=True)
+        parent = await self.db.read(next_parent, revision, self.random, needed=True)
         if parent and await self._breed(parent):
             return True
         return bool(await self.nursery.found(champion=True))
@@ -47,7 +47,9 @@ class Breeder:
         return True
 
 
-def _parent(conn: Connection, revision: Revision, random: Random, *, needed: bool) -> str | None:
+def next_parent(
+    conn: Connection, revision: Revision, random: Random, *, needed: bool
+) -> str | None:
     if records.count(conn, Status.ALIVE) >= revision.settings.population.max_alive:
         return None
     tree = track.family_tree(conn)

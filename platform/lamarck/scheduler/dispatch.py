@@ -45,7 +45,8 @@ class Dispatcher:
         try:
             await asyncio.shield(self._start(name, errand, wakes))
         except Exception as error:
-            log.warning("a wake failed", agent=name, exc_info=not isinstance(error, LamarckError))
+            unexpected = not isinstance(error, LamarckError)
+            log.warning("a wake failed", agent=name, why=str(error), exc_info=unexpected)
             return await self.db.write(_note_error, name, wakes, before, error)
         return True
 
