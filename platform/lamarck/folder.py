@@ -75,7 +75,8 @@ class ColonyFolder:
         path = self.state / "id"
         if not path.exists():
             write_whole(path, secrets.token_hex(6).encode())
-        return path.read_text().strip()
+        # A copied folder is another colony, and a moved one is not.
+        return f"{path.read_text().strip()}-{path.stat().st_ino}"
 
 
 def write_whole(path: Path, data: bytes) -> None:
