@@ -45,9 +45,9 @@ def wrap(constitution: str) -> str:
 
 def is_forged(request_json: bytes) -> bool:
     """Whether the JSON holds the wrapper's tag, or something made to look like it."""
-    if b"<" not in request_json and request_json.isascii():
-        return False
-    return _forgery().search(request_json) is not None
+    # With one possible first byte, the search skips from one "<" to the next.
+    openers = "<" if request_json.isascii() else _OPENERS
+    return _forgery(openers).search(request_json) is not None
 
 
 def quote_echoes(text: str, before: str = "") -> str:
@@ -64,12 +64,12 @@ def is_echoed(reply_json: bytes) -> bool:
 
 
 @cache
-def _forgery() -> Any:
+def _forgery(openers: str) -> Any:
     forms = {letter: set(_LOOK_ALIKES.get(letter, "")) for letter in NAME if letter.isalpha()}
     for start, end in _STYLED:
         for character in map(chr, range(start, end)):
             plain = unicodedata.normalize("NFKD", character)[0].lower()
             forms.get(plain, set()).add(character)
     letters = [f"[{''.join(sorted(forms[letter]))}]" for letter in NAME if letter.isalpha()]
-    tag = _FILLER.join([f"[{_OPENERS}]", *letters])
+    tag = _FILLER.join([f"[{openers}]", *letters])
     return re2.compile(rf"{tag}(?:[^_]|_[^q])".encode())

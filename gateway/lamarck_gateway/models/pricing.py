@@ -107,7 +107,7 @@ def _round_up(nanos_per_million: int) -> int:
 
 
 def _stated(model: ModelSettings, price: Price, above_tokens: int) -> Tier:
-    write = price.input * 5 // 4 if model.api == "anthropic" else price.input
+    write = price.input * 5 // 4 if model.api == "anthropic" or model.official else price.input
     write = write if price.cache_write is None else price.cache_write
     read = price.input if price.cache_read is None else price.cache_read
     long_write = max(write, price.input * _LONG_WRITE_FACTOR)

@@ -25,31 +25,40 @@ class Probe:
 
 
 async def probe(
-    db: Database, gateway: tuple[str, int], alias: str, *, timeout_seconds: float = 120
+    db: Database,
+    gateway: tuple[str, int],
+    alias: str,
+    *,
+    embeddings: bool = False,
+    timeout_seconds: float = 120,
 ) -> Probe:
     """Whether the model answers, counts its tokens and honours the cap. The treasury pays."""
     run = f"probe-{secrets.token_hex(6)}"
     token = await db.write(_permit, run, alias, timeout_seconds)
+    url = f"http://{gateway[0]}:{gateway[1]}/v1"
     messages = [{"role": "user", "content": _QUESTION}]
-    problem = None
+    chat = {"model": alias, "max_tokens": CAP_TOKENS, "messages": messages}
+    timeout = aiohttp.ClientTimeout(total=timeout_seconds)
     try:
-        async with aiohttp.request(
-            "POST",
-            f"http://{gateway[0]}:{gateway[1]}/v1/chat/completions",
-            json={"model": alias, "max_tokens": CAP_TOKENS, "messages": messages},
-            headers={"authorization": f"Bearer {token}"},
-            timeout=aiohttp.ClientTimeout(total=timeout_seconds),
-        ) as response:
-            if not response.ok:
-                problem = (await response.json())["error"]["message"]
+        async with aiohttp.ClientSession(headers={"x-api-key": token}, timeout=timeout) as http:
+            if embeddings:
+                body = {"model": alias, "input": _QUESTION}
+                problem = await _problem(http, f"{url}/embeddings", body)
+                ok, detail = problem is None, problem or f"{alias} answers."
+            elif (problem := await _problem(http, f"{url}/chat/completions", chat)) is None:
+                ok, detail = _judge(alias, (await db.read(transcripts.read, run))[-1].data)
+            else:
+                ok, detail = False, problem
     except (aiohttp.ClientError, TimeoutError):
-        problem = f"{alias} gave no answer within {timeout_seconds:g} seconds."
+        ok, detail = False, f"{alias} gave no answer within {timeout_seconds:g} seconds."
     finally:
         await db.write(permits.revoke_run, run)
-    cost = await db.read(holds.spent_in_run, run)
-    if problem:
-        return Probe(False, problem, cost)
-    return Probe(*_judge(alias, (await db.read(transcripts.read, run))[-1].data), cost)
+    return Probe(ok, detail, await db.read(holds.spent_in_run, run))
+
+
+async def _problem(http: aiohttp.ClientSession, url: str, body: Json) -> str | None:
+    async with http.post(url, json=body) as response:
+        return None if response.ok else str((await response.json())["error"]["message"])
 
 
 def _judge(alias: str, reply: Json) -> tuple[bool, str]:

@@ -23,6 +23,7 @@ OFFICIAL_IMAGE_TOKENS = {"openai": 50_000, "anthropic": 5_000}
 _REMEMBERED_PROMPTS = 20_000
 _USUAL_BYTES_PER_TOKEN = 3
 _IMAGE_TYPES = ("image", "image_url", "input_image")
+_SPACED_OR_ESCAPED = b",:{}[]<>&'" + bytes(range(128, 256))
 _CACHE_MARKS = ("cache_control", "prompt_cache_breakpoint")
 
 
@@ -41,7 +42,10 @@ class Part:
         if not self.data.isascii():
             # Some tokenizers normalise first, which can turn one character into eighteen.
             size = max(size, len(unicodedata.normalize("NFKC", self.data.decode()).encode()))
-        return size * 2 if self.structured else size
+        if self.structured:
+            # Punctuation may gain a line break and an indent, and other text may be escaped.
+            size += 2 * (len(self.data) - len(self.data.translate(None, _SPACED_OR_ESCAPED)))
+        return size
 
     def token_floor(self) -> int:
         """Fewer tokens than any ordinary text of this many words and letters can have."""

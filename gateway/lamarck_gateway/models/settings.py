@@ -20,7 +20,7 @@ class Price(Section):
     cache_write: Dollars | None = Field(
         default=None,
         description="Dollars per million tokens written to the cache. Unset: 1.25 times input "
-        "on the anthropic API, and as input on the openai API.",
+        "on the anthropic API and on OpenAI's own servers, and as input elsewhere.",
     )
 
 
@@ -45,6 +45,7 @@ class ModelSettings(Section):
     )
     local: bool = Field(default=False, description="The price is notional: no real money is spent.")
     tools: bool = Field(default=True, description="The model can make native tool calls.")
+    embeddings: bool = Field(default=False, description="`doctor` asks it for a vector, not text.")
     context_tokens: int | None = Field(
         default=None, gt=0, description="The context that the server really gives this model."
     )

@@ -262,3 +262,8 @@ async def test_the_probe_is_paid_by_the_treasury(rig, alias, reply, ok, words):
     result = await probe(rig.db, rig.gateway.address, alias)
     assert (result.ok, words in result.detail) == (ok, True)
     assert before - rig.db.read_sync(standing, TREASURY).balance == result.cost >= rig.billed()
+
+
+async def test_an_embedding_model_is_probed_for_a_vector(rig):
+    assert (await probe(rig.db, rig.gateway.address, "default", embeddings=True)).ok
+    assert [request.dialect for request in rig.provider.requests] == ["embeddings"]
