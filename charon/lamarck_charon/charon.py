@@ -133,6 +133,8 @@ class Charon:
                 ]
                 if not due:
                     return
+                # A slow host must not keep private data from being erased.
+                due.sort(key=lambda each: each.kind == registry.DECLARED)
                 batch = due[:RESOURCES_AT_ONCE]
                 await asyncio.gather(*[self._attempt(each, patience, put_off) for each in batch])
 

@@ -63,7 +63,7 @@ _COLUMNS = [column for column in agents.c if column.name != "folded_name"]
 
 
 def _agent(row: Row[Any]) -> Agent:
-    number, name, lineage, parent, generation, status, *rest = row
+    number, name, lineage, parent, generation, status, *rest = tuple[Any, ...](row)
     return Agent(number, name, lineage, parent, generation, Status(status), *rest)
 
 

@@ -1,6 +1,7 @@
 """Wires culls, death and Charon."""
 
 from dataclasses import dataclass
+from functools import partial
 
 from lamarck.api.agent import mortality
 from lamarck.api.owner.death import cull_routes, death_routes
@@ -16,6 +17,7 @@ from lamarck.population.death import destroyers
 from lamarck.population.death.reaper import Reaper
 from lamarck.population.death.upkeep import Upkeep
 from lamarck.runs.runner import SANDBOX, SCRATCH
+from lamarck.sandbox.halt import kill_everything
 from lamarck.sandbox.roster import Roster
 from lamarck.sandbox.scratch import ScratchStore
 from lamarck_charon.charon import Charon
@@ -71,7 +73,8 @@ def wire_death(core: Core, births: BirthParts) -> DeathParts:
     culler = Culler(db, settings, runs, anubis, reaper, births.nursery)
     upkeep = Upkeep(db, charon, reaper, sandboxes)
     culls = CullActions(db, settings, culler)
-    actions = DeathActions(db, runs, core.stop, reaper, charon, upkeep, sender)
+    halt = partial(kill_everything, folder.colony_id(), folder.state)
+    actions = DeathActions(db, runs, core.stop, reaper, charon, upkeep, sender, halt)
     return DeathParts(
         charon,
         reaper,

@@ -62,7 +62,7 @@ def spawn(
     """Make a founder, or a child."""
     body = {
         "name": name,
-        "files": None if genome is None else _read_folder(genome),
+        "files": None if genome is None else read_folder(genome),
         "seed": seed,
         "parent": parent,
         "mutate": mutate,
@@ -100,7 +100,7 @@ def mutations(
             report(client.get("agents", agent, "mutations"), as_json, _present_attempts)
 
 
-def _read_folder(folder: Path) -> dict[str, dict[str, object]]:
+def read_folder(folder: Path) -> dict[str, dict[str, object]]:
     files: dict[str, dict[str, object]] = {}
     total_bytes = 0
     for path, status in _plain_files(folder):

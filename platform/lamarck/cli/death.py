@@ -39,19 +39,6 @@ def kill(context: typer.Context, agent: AgentName, as_json: AsJson = False) -> N
 
 
 @commands.command()
-def protect(
-    context: typer.Context,
-    agent: AgentName,
-    off: Annotated[bool, typer.Option("--off", help="End the protection.")] = False,
-    as_json: AsJson = False,
-) -> None:
-    """Keep an agent from every cull."""
-    with colony(context) as client:
-        done = f"{agent} may be culled." if off else f"No cull will take {agent}."
-        report(client.post("agents", agent, "protect", protected=not off), as_json, done)
-
-
-@commands.command()
 def teardown(
     context: typer.Context,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,

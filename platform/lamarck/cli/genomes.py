@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from lamarck.cli.births import _read_folder as read_folder
+from lamarck.cli.births import read_folder
 from lamarck.cli.common import AgentName, AsJson, colony
 from lamarck.cli.terminal import one_line, report, say, table, when
 from lamarck_ledger.errors import Conflict
@@ -83,7 +83,7 @@ def cat(
     as_json: AsJson = False,
 ) -> None:
     """Print one file of a genome."""
-    query = {"path": path, "version": version}
+    query: dict[str, object] = {"path": path, "version": version}
     with (
         colony(context) as client,
         client.stream("GET", ("agents", agent, "genome", "file"), query=query) as response,

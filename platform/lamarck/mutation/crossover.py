@@ -19,10 +19,8 @@ class Donor:
     files: Tree  # As a child of its own would inherit them.
 
 
-def cross(genome: Tree, donor: Donor | None, random: Random) -> Mutant:
+def cross(genome: Tree, donor: Donor, random: Random) -> Mutant:
     """Takes one of the donor's traits for sure, and each of the others on the toss of a coin."""
-    if donor is None:
-        raise Inapplicable("no living agent of another lineage has a better record")
     theirs = knobs.values_of(donor.files)
     values = {
         name: theirs[name]

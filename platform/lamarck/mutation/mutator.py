@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import partial
@@ -57,7 +58,8 @@ class Evidence:
 
     trials: Sequence[Trial]
     failures: Sequence[Verdict]  # The parent's, on work jobs only.
-    donor: Callable[[Random], Awaitable[Donor | None]]
+    donors: Sequence[str]  # Fitter agents of other lineages.
+    donor: Callable[[str], Awaitable[Donor]]
 
 
 @dataclass(frozen=True)
@@ -111,14 +113,21 @@ class Mutator:
             case Operator.MODEL:
                 return await asyncio.to_thread(switch_model, genome, self.settings, random)
             case Operator.CROSSOVER:
-                donor = await self.evidence.donor(random)
-                return await asyncio.to_thread(cross, genome, donor, random)
+                return await self._cross(genome, random)
             case Operator.SOUL:
                 return await self._rewriter().soul(genome)
             case Operator.PROMPT:
                 return await self._rewriter().prompt(genome, random)
             case Operator.PATCH:
                 return await self._rewriter().patch(genome)
+
+    async def _cross(self, genome: Tree, random: Random) -> Mutant:
+        donors = self.evidence.donors
+        for name in random.sample(donors, len(donors)):
+            with suppress(Inapplicable):
+                donor = await self.evidence.donor(name)
+                return await asyncio.to_thread(cross, genome, donor, random)
+        raise Inapplicable("no fitter agent of another lineage has anything to give")
 
     def _rewriter(self) -> rewriting.Rewriter:
         alias = self.settings.population.births.mutation.model or self.settings.default_alias

@@ -1,4 +1,4 @@
-"""Previewing and holding culls, protecting agents, and overruling Anubis."""
+"""Previewing and holding culls, and overruling Anubis."""
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
@@ -8,7 +8,6 @@ from sqlalchemy import Connection
 
 from lamarck.agents import records
 from lamarck.agents.records import Status
-from lamarck.owner.agents import AgentReport, report_on
 from lamarck.population import clock
 from lamarck.population.culls import cases, holding
 from lamarck.population.culls.cases import Case, Ruling, State
@@ -76,18 +75,6 @@ class CullActions:
         chosen = await self.culler.cull(grace=grace)
         return await self.db.read(_outcome, chosen, await self.settings.last_valid())
 
-    async def protect(self, name: str, protected: bool) -> AgentReport:
-        revision = await self.settings.last_valid()
-
-        def store(conn: Connection) -> AgentReport:
-            records.set_protected(conn, name, protected)
-            case = cases.open_case_of(conn, name)
-            if case and (why := holding.why_lifted(conn, case, revision)):
-                cases.lift(conn, case, why)
-            return report_on(conn, name)
-
-        return await self.db.write(store)
-
     async def appeals(self, limit: int = 100) -> list[CaseView]:
         """Every open case, and the latest closed ones. Newest first."""
 
@@ -154,7 +141,6 @@ def _standing(judgement: Judgement, fate: str) -> Standing:
 
 
 def _case_view(conn: Connection, case: Case) -> CaseView:
-    left = max(0, case.due - clock.rounds(conn))
-    is_running = case.state in cases.OPEN or (case.state is State.REPRIEVED and left > 0)
+    left = max(0, case.due - clock.rounds(conn)) if cases.is_running(conn, case) else None
     plea = cases.plea_of(conn, case.agent) if case.state is State.CONDEMNED else case.plea
-    return CaseView(**asdict(case) | {"plea": plea}, rounds_left=left if is_running else None)
+    return CaseView(**asdict(case) | {"plea": plea}, rounds_left=left)

@@ -1,5 +1,7 @@
 """Killing an agent, looking after what the dead leave, and ending a whole colony."""
 
+import asyncio
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from pydantic import BaseModel
@@ -59,6 +61,7 @@ class DeathActions:
     charon: Charon
     upkeep: Upkeep
     sender: RecipeSender
+    halt: Callable[[], object]  # Ends every sandbox of the colony, also those started ahead.
 
     async def kill(self, name: str) -> DeathReport:
         await self.reaper.kill(name, "killed by the owner", "owner")
@@ -101,6 +104,7 @@ class DeathActions:
         self.stop.engage("teardown")
         # A founder may have been born in the meantime.
         killed += await self._end_everyone()
+        await asyncio.to_thread(self.halt)
         swept = await self.upkeep.sweep(last_try=True)
         await self.db.write(events.record, "colony.torn_down", actor="owner")
         return TeardownReport(killed=killed, left=await self.resources(), unlisted=swept.unlisted)

@@ -17,6 +17,8 @@ from lamarck_ledger.db import metadata, now
 ROUND_SECONDS = 24 * 3600
 # After a longer silence the host was asleep, and no agent could work.
 MAX_STEP_SECONDS = 3600
+# Six sixths do not quite add up to one.
+ROUNDING = 1e-9
 
 # At most one row.
 colony_clock = Table(
@@ -64,8 +66,7 @@ def catch_up(conn: Connection, revision: Revision) -> None:
 
 
 def has_come(time: float, due: float) -> bool:
-    """Allows for rounding: six sixths do not quite add up to one."""
-    return time >= due - 1e-9
+    return time >= due - ROUNDING
 
 
 def skip(conn: Connection, count: float = 1) -> float:

@@ -51,7 +51,7 @@ def scoreboard(conn: Connection, name: str, revision: Revision) -> dict[str, obj
         "round_is": "a day" if is_standing else "one episode for each living agent",
         "culls_paused": not clock.has_paid_work(conn, revision),
         "condemned": _sentence(conn, name, revision),
-        "may_have_child": rules.obstacle(conn, name, revision) is None,
+        "may_have_child": rules.obstacle(conn, name, revision, "agent") is None,
         "episode_cap": to_text(revision.economy.episode_cap),
         "caps": [
             {"scope": cap.scope, "cap": to_text(cap.amount), "left": to_text(cap.left)}

@@ -8,8 +8,8 @@ from lamarck.genomes import layout, template
 from lamarck.population.births import ancestry, requests, rules
 from lamarck.population.births.order import Refused
 from lamarck_boot.scripted import Reply
-from tests.support.births import ASK_FOR_CHILD, balance, names, recorded
-from tests.support.colony import PUPPET
+from tests.support.births import ASK_FOR_CHILD, KNOBS, balance, names, recorded
+from tests.support.colony import KEY_VARIABLE, PUPPET
 
 UNMUTATED = {"mutation": {"operators": []}}
 EDIT = "open('harness/main.py', 'a').write('\\nprint(\"edited, jo@acme.com\")\\n')"
@@ -175,12 +175,30 @@ async def test_the_poor_the_suspended_and_a_full_lineage_may_not_breed(start_col
     colony = await start_colony(population({"cooldown_episodes": 0, "max_per_lineage": 2}))
     await colony.spawn("poor", seed="0.000001")
     await colony.spawn("ada", seed=5)
+    await colony.set("population.preset", "standing")
     assert "A newborn needs" in await obstacle(colony, "poor")
     await colony.post("/agents/ada/suspend")
     assert "suspended" in await obstacle(colony, "ada")
     await colony.post("/agents/ada/resume")
     await colony.parts.births.nursery.breed("ada")
     assert "max_per_lineage" in await obstacle(colony, "ada")
+
+
+async def test_in_an_experiment_the_treasury_pays_for_a_poor_parents_bred_child(colony):
+    await colony.spawn("poor", PUPPET, seed="0.000001")
+    assert "A newborn needs" in (await colony.wake("poor", ASK_FOR_CHILD))["output"]
+    await colony.set("population.births.mutation.operators", "[]")
+    child = await colony.parts.births.nursery.breed("poor")
+    assert await balance(colony, child.name) == Decimal("0.25")
+    assert await balance(colony, "poor") == Decimal("0.000001")
+
+
+async def test_no_genome_is_bred_twice(start_colony):
+    births = {"cooldown_episodes": 0, "mutation": {"operators": ["knob"]}}
+    colony = await start_colony(population(births))
+    await colony.spawn("ada", PUPPET, {"harness/harness.yaml": KNOBS}, seed=5)
+    first, second = [await colony.parts.births.nursery.breed("ada") for _ in range(2)]
+    assert (first.origin, second.origin) == ("knob pace: slow → fast", "no mutation")
 
 
 async def test_a_request_is_checked_again_when_it_is_carried_out(start_colony):
@@ -233,3 +251,21 @@ async def test_a_model_sums_up_the_ancestry_and_its_silence_stops_nothing(start_
     text = (await colony.genome("cy"))["ANCESTRY.md"]
     assert "- bo (" in text and "They - measured." in text
     assert len(text) < 2500
+
+
+async def test_a_standing_colony_has_its_cheapest_model_write_ancestry(start_colony, model):
+    cheap = {"api": "openai", "base_url": f"{model.url}/v1", "name": "small"}
+    cheap |= {"key_env": KEY_VARIABLE, "price": {"input": 0.1, "output": 0.2}}
+    births = {"cooldown_hours": 0, "mutation": {"operators": []}}
+    settings = {"population": {"preset": "standing", "births": births}, "models": {"cheap": cheap}}
+    colony = await start_colony(settings)
+    colony.script.reply = lambda request: Reply(f"summed up by {request.body['model']}")
+    await colony.spawn("ada", seed=5)
+
+    async def ancestry():
+        child = await colony.parts.births.nursery.breed("ada")
+        return (await colony.genome(child.name))["ANCESTRY.md"]
+
+    assert "summed up by small" in await ancestry()
+    await colony.set("population.births.ancestry_model", "false")
+    assert "summed up" not in await ancestry()

@@ -4,7 +4,8 @@ from decimal import Decimal
 
 import pytest
 
-from lamarck.genomes import template
+from lamarck.gates import champion
+from lamarck.genomes import template, versions
 from lamarck_boot.scripted import Reply
 from tests.support.births import KNOBS, balance, names, recorded, refusal, work
 from tests.support.colony import PROVIDER_KEY, PUPPET
@@ -124,6 +125,22 @@ async def test_refounding_starts_from_the_champion_and_stops_at_the_cap(start_co
     }
     assert await balance(colony, "founder-3") > 0
     assert (await colony.spawn("beyond-the-cap", champion=True))["origin"] == "copy of strong"
+
+
+async def test_plain_founders_start_from_what_was_promoted(colony):
+    await colony.spawn("ada", PUPPET, {"SOUL.md": "the champion's soul"})
+    commit = (await colony.db.read(versions.head, "ada")).commit
+    await colony.db.write(champion.set_armed, True)
+    await colony.db.write(champion.crown, 1, commit)
+    await colony.set("population.births.mutation.operators", "[]")
+
+    assert (await colony.spawn("bo"))["origin"] == "copy of the champion"
+    (refounded,) = await colony.parts.births.nursery.found()
+    for name in ("bo", refounded.name):
+        assert (await colony.genome(name))["SOUL.md"] == "the champion's soul"
+    assert (await colony.wake("bo", "print(1)"))["output"] == "1\n"
+    await colony.spawn("cy", files={"MEMORY.md": "mine"})
+    assert "champion's" not in (await colony.genome("cy"))["SOUL.md"]
 
 
 async def test_what_a_dead_founder_gives_back_can_seed_another(start_colony):

@@ -3,7 +3,6 @@ from pydantic import Field
 
 from lamarck.api.bodies import Body
 from lamarck.api.owner.paging import Cursor, Limit
-from lamarck.owner.agents import AgentReport
 from lamarck.owner.culls import CaseView, CullActions, CullView
 from lamarck.owner.death import (
     DeathActions,
@@ -16,10 +15,6 @@ from lamarck.owner.death import (
 
 class Cull(Body):
     grace: bool = Field(True, description="False judges newborns too.")
-
-
-class Protection(Body):
-    protected: bool = True
 
 
 class Decision(Body):
@@ -37,10 +32,6 @@ def cull_routes(culls: CullActions) -> APIRouter:
     @router.post("/cull")
     async def cull(body: Cull) -> CullView:
         return await culls.cull(grace=body.grace)
-
-    @router.post("/agents/{name}/protect")
-    async def protect(name: str, body: Protection) -> AgentReport:
-        return await culls.protect(name, body.protected)
 
     @router.get("/appeals")
     async def list_appeals(limit: Limit = 100) -> list[CaseView]:

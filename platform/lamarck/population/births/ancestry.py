@@ -11,8 +11,11 @@ from lamarck.agents.records import Agent
 from lamarck.genomes import layout
 from lamarck.jobs import board
 from lamarck.runs.asking import Asker, NoAnswer
+from lamarck.settings.model import Settings
 from lamarck_boot.tree import Tree
+from lamarck_gateway.models.pricing import rates_for
 from lamarck_ledger.dollars import to_text
+from lamarck_ledger.events import Actor
 from lamarck_ledger.money.accounts import standing, wallet
 
 NEAREST = 8
@@ -56,6 +59,18 @@ def document(name: str, origin: str, family: Family, summary: str | None) -> str
     if summary:
         parts += [_SUMMARY_HEADING, summary]
     return "\n\n".join(parts) + "\n"
+
+
+def writer(settings: Settings, by: Actor) -> str | None:
+    """The alias that writes the summary. An experiment breeds too often to pay for one unasked."""
+    chosen = settings.population.births.ancestry_model
+    if chosen is not None:
+        return chosen or None
+    if settings.population.preset != "standing" or by == "owner":
+        return None
+    # A model whose output is free of charge is one for embeddings.
+    prices = {alias: rates_for(model).output for alias, model in settings.models.items()}
+    return min(filter(prices.get, prices), key=lambda a: prices[a], default=settings.default_alias)
 
 
 async def summarise(asker: Asker, model: str | None, family: Family, genome: Tree) -> str | None:

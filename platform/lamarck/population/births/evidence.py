@@ -54,15 +54,12 @@ async def gather(
     """The evidence, and the operators in the order in which to try them."""
     found = await db.read(_find, order, source, settings)
 
-    async def donor(random: Random) -> Donor | None:
-        if not found.donors:
-            return None
-        name = random.choice(found.donors)
+    async def donor(name: str) -> Donor:
         files = (await genomes.head(name)).files
         return Donor(name, await asyncio.to_thread(inheritance.inherited, files, redactor))
 
     operators = choosing.in_order(found.operators, found.records, Random(seed))
-    return Evidence(found.trials, found.failures, donor), operators
+    return Evidence(found.trials, found.failures, found.donors, donor), operators
 
 
 def operator_records(conn: Connection, merits: Mapping[str, Merit]) -> dict[Operator, Record]:

@@ -44,7 +44,7 @@ def _is_free(conn: Connection, name: str) -> bool:
 
 def _next_name(conn: Connection, parent: str | None) -> str:
     if parent is None:
-        stem, kin = "founder", agents.c.parent.is_(None)
+        stem, kin = "founder", agents.c.generation == 0
     else:
         lineage = records.get(conn, parent).lineage
         stem, kin = lineage[:_MAX_STEM_CHARACTERS], agents.c.lineage == lineage

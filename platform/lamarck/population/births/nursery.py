@@ -63,7 +63,9 @@ class Nursery:
         """A mutated child, on the platform's initiative. Raises Refused when a rule forbids it."""
         return await self.bear(Order("platform", parent=parent, mutate=True))
 
-    async def found(self, count: int = 1, *, champion: bool = False) -> list[Agent]:
+    async def found(
+        self, count: int = 1, *, champion: bool = False, seed: int | None = None
+    ) -> list[Agent]:
         """As many of these mutated founders as the rules allow."""
         promoted = await self.db.read(promotion.current)
         best = await self.db.read(merit.champion) if champion and not promoted else None
@@ -71,7 +73,12 @@ class Nursery:
         founders = []
         for left in range(count, 0, -1):
             order = Order(
-                "platform", version=version, promoted=promoted, mutate=True, founders_left=left
+                "platform",
+                version=version,
+                promoted=promoted,
+                seed=seed,
+                mutate=True,
+                founders_left=left,
             )
             try:
                 founders.append(await self.bear(order))
@@ -197,7 +204,7 @@ class Nursery:
         self, name: str, order: Order, origin: str, files: Tree, revision: Revision
     ) -> Tree:
         family = await self.db.read(ancestry.family_of, order.parent)
-        model = revision.settings.population.births.ancestry_model
+        model = ancestry.writer(revision.settings, order.by)
         summary = await ancestry.summarise(self.asker, model, family, files)
         text = self.redactor().redact(ancestry.document(name, origin, family, summary))
         return layout.with_file(files, layout.ANCESTRY, text.encode(errors="replace"))

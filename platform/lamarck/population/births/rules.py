@@ -15,6 +15,7 @@ from lamarck.population.settings import PopulationSettings
 from lamarck.settings.live import Revision
 from lamarck_ledger.db import now
 from lamarck_ledger.dollars import to_text
+from lamarck_ledger.events import Actor
 from lamarck_ledger.money.accounts import TREASURY, available, wallet
 from lamarck_ledger.money.transfers import InsufficientFunds
 
@@ -29,10 +30,10 @@ class Price:
     from_the_quarter: bool = False
 
 
-def obstacle(conn: Connection, name: str | None, revision: Revision) -> str | None:
-    """Why this agent may not have a child now, or None if it may. No name asks for a founder."""
+def obstacle(conn: Connection, name: str, revision: Revision, by: Actor = "platform") -> str | None:
+    """Why this agent may not have a child now, or None if it may."""
     try:
-        check(conn, Order("platform", parent=name), revision)
+        check(conn, Order(by, parent=name), revision)
     except Refused as refusal:
         return str(refusal)
     return None
@@ -115,11 +116,10 @@ def _require_rested(conn: Connection, parent: Agent, population: PopulationSetti
 
 
 def _require_room(conn: Connection, parent: Agent | None, population: PopulationSettings) -> None:
-    living = select(func.count()).where(agents.c.status.in_([Status.ALIVE, Status.SUSPENDED]))
-    if conn.execute(living).scalar_one() >= population.max_alive:
+    if records.count_living(conn) >= population.max_alive:
         raise Refused(f"The colony is full: population.max_alive is {population.max_alive}.")
     most = population.births.max_per_lineage
     if parent and most is not None:
-        relatives = conn.execute(living.where(agents.c.lineage == parent.lineage)).scalar_one()
-        if relatives >= most:
+        relatives = agents.c.lineage == parent.lineage, agents.c.status != Status.DEAD
+        if conn.execute(select(func.count()).where(*relatives)).scalar_one() >= most:
             raise Refused(f"The lineage is full: population.births.max_per_lineage is {most}.")

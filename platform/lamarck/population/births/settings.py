@@ -1,5 +1,7 @@
 """The `population.births` section of lamarck.yaml."""
 
+from typing import Literal
+
 from pydantic import Field
 
 from lamarck.mutation.settings import MutationSettings
@@ -22,9 +24,10 @@ class BirthSettings(Section):
     max_per_lineage: int | None = Field(
         default=None, ge=1, description="The most living agents in one lineage. Unset: no limit."
     )
-    ancestry_model: str | None = Field(
+    ancestry_model: str | Literal[False] | None = Field(
         default=None,
         description="The alias that sums up a family's lessons in ANCESTRY.md, paid by the "
-        "treasury. Unset: the file holds the records alone, and no model is called.",
+        "treasury. false: none. Unset: the cheapest in a standing colony, except for your own "
+        "spawns, and none in an experiment.",
     )
     mutation: MutationSettings = MutationSettings()

@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 
 from lamarck.agents import records
 from lamarck.jobs import board
-from lamarck.population.culls import cases, fitness
+from lamarck.population.culls import cases, fitness, holding
 from lamarck.population.culls.cases import Case, Ruling, State
 from lamarck.population.culls.settings import AppealSettings
 from lamarck.runs.asking import Asker, NoAnswer
@@ -61,7 +61,7 @@ class Anubis:
     async def hear(self, case: Case, revision: Revision) -> None:
         limits = revision.settings.population.appeals
         plea = await self.db.read(cases.plea_of, case.agent)
-        if plea is None:
+        if plea is None or await self.db.write(holding.lift_if_moot, case, revision):
             return
         ruling: Ruling | None
         if why := await self.db.read(cases.why_no_reprieve, case.agent, case.cull, limits):

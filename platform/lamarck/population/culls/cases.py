@@ -1,6 +1,6 @@
 """A condemned agent's case, from the sentence to its end."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any
 
@@ -35,6 +35,7 @@ class Ruling(StrEnum):
 
 
 OPEN = (State.CONDEMNED, State.DENIED, State.REFERRED)
+_UNHEARD = (cases.c.state == State.CONDEMNED) & cases.c.agent.in_(select(pleas.c.agent))
 
 
 @dataclass(frozen=True)
@@ -73,8 +74,20 @@ def open_cases(conn: Connection) -> list[Case]:
     return _where(conn, cases.c.state.in_(OPEN))
 
 
+def ripe(conn: Connection, by_hand: bool) -> list[Case]:
+    """Sentences to carry out. A cull by hand waits for nothing but a plea on file and the owner."""
+    is_due = cases.c.due <= clock.rounds(conn) + clock.ROUNDING
+    when = cases.c.state != State.REFERRED if by_hand else is_due
+    return _where(conn, cases.c.state.in_(OPEN) & when & ~_UNHEARD)
+
+
 def open_case_of(conn: Connection, agent: str) -> Case | None:
     return next((each for each in _where(conn, cases.c.agent == agent) if each.state in OPEN), None)
+
+
+def is_running(conn: Connection, case: Case) -> bool:
+    """Open, or a reprieve that has not run out: the owner may still overrule either."""
+    return case.state in OPEN or (case.state is State.REPRIEVED and case.due > clock.rounds(conn))
 
 
 def recent(conn: Connection, limit: int) -> list[Case]:
@@ -82,8 +95,7 @@ def recent(conn: Connection, limit: int) -> list[Case]:
 
 
 def to_be_heard(conn: Connection) -> list[Case]:
-    has_pleaded = cases.c.agent.in_(select(pleas.c.agent))
-    return _where(conn, (cases.c.state == State.CONDEMNED) & has_pleaded)
+    return _where(conn, _UNHEARD)
 
 
 def why_no_appeal(conn: Connection, agent: str, limits: AppealSettings) -> str | None:
@@ -118,7 +130,8 @@ def plead(conn: Connection, agent: str, text: str, limits: AppealSettings) -> No
 
 
 def plea_of(conn: Connection, agent: str) -> str | None:
-    return conn.scalar(select(pleas.c.text).where(pleas.c.agent == agent))
+    plea: str | None = conn.scalar(select(pleas.c.text).where(pleas.c.agent == agent))
+    return plea
 
 
 def note_hearing(
@@ -167,8 +180,7 @@ def lift(conn: Connection, case: Case, why: str) -> None:
 
 def close_at_death(conn: Connection, agent: str) -> None:
     for case in _where(conn, cases.c.agent == agent)[-1:]:
-        is_spared = case.state is State.REPRIEVED and case.due > clock.rounds(conn)
-        if case.state in OPEN or is_spared:
+        if is_running(conn, case):
             _close(conn, case, state=State.DEAD)
     _drop_plea(conn, agent)
     conn.execute(cases.update().where(cases.c.agent == agent).values(plea=None))
@@ -197,5 +209,4 @@ def _where(conn: Connection, which: ColumnElement[bool]) -> list[Case]:
 
 def _case(row: Row[Any]) -> Case:
     ruling = Ruling(row.ruling) if row.ruling else None
-    typed = {"ground": Ground(row.ground), "state": State(row.state), "ruling": ruling}
-    return Case(**row._asdict() | typed)
+    return replace(Case(*row), ground=Ground(row.ground), state=State(row.state), ruling=ruling)

@@ -1,7 +1,6 @@
 """Selection from top to bottom: condemn, hear appeals, carry out sentences, refound."""
 
 import asyncio
-from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import structlog
@@ -9,10 +8,9 @@ from sqlalchemy import Connection
 
 from lamarck.population import clock
 from lamarck.population.births.nursery import Nursery
-from lamarck.population.births.rules import obstacle
-from lamarck.population.culls import cases, holding
+from lamarck.population.culls import cases, holding, refounding
 from lamarck.population.culls.anubis import Anubis
-from lamarck.population.culls.cases import Case, State
+from lamarck.population.culls.cases import Case
 from lamarck.population.culls.selection import Selection
 from lamarck.population.death.reaper import Reaper
 from lamarck.runs.runner import Runs
@@ -49,7 +47,7 @@ class Culler:
             await self.db.write(clock.catch_up, revision)
             chosen = await self.db.write(holding.hold, revision, "owner", grace=grace)
             await self._hear_appeals(revision)
-            await self._carry_out(lambda case: case.state is not State.REFERRED, "owner")
+            await self._carry_out("owner")
             await self._refound(revision)
             return chosen
 
@@ -58,12 +56,11 @@ class Culler:
 
         def decide(conn: Connection) -> Case:
             case = cases.get(conn, case_id)
-            spared = case.state is State.REPRIEVED and case.due > clock.rounds(conn)
-            if case.state not in cases.OPEN and not spared:
+            if not cases.is_running(conn, case):
                 raise Conflict(f"Case {case_id} is closed: it ended as {case.state}.")
             if not spare:
                 self.reaper.strike(conn, case.agent, _cause(case), "owner")
-            elif not spared:
+            elif case.state in cases.OPEN:
                 cases.reprieve(conn, case, rounds, "owner")
             return cases.get(conn, case_id)
 
@@ -79,8 +76,7 @@ class Culler:
         if await self.db.read(holding.is_due, revision):
             await self.db.write(holding.hold, revision, "platform")
         await self._hear_appeals(revision)
-        time = await self.db.read(clock.rounds)
-        await self._carry_out(lambda case: clock.has_come(time, case.due), "platform")
+        await self._carry_out("platform")
         await self._refound(revision)
 
     async def _in_force(self) -> Revision:
@@ -93,28 +89,26 @@ class Culler:
             self.runs.require_started()
             await self.anubis.hear(case, revision)
 
-    async def _carry_out(self, is_ripe: Callable[[Case], bool], by: Actor) -> None:
+    async def _carry_out(self, by: Actor) -> None:
         revision = await self._in_force()
 
         def strike(conn: Connection) -> list[str]:
-            unheard = {case.id for case in cases.to_be_heard(conn)}
             dead = []
-            for case in filter(is_ripe, cases.open_cases(conn)):
-                if why := holding.why_lifted(conn, case, revision):
-                    cases.lift(conn, case, why)
-                elif case.id not in unheard:
+            for case in cases.ripe(conn, by == "owner"):
+                if not holding.lift_if_moot(conn, case, revision):
                     self.reaper.strike(conn, case.agent, _cause(case), by)
                     dead.append(case.agent)
             return dead
 
-        if any(map(is_ripe, await self.db.read(cases.open_cases))):
+        if await self.db.read(cases.ripe, by == "owner"):
             await self.reaper.bury(await self.db.write(strike))
 
     async def _refound(self, revision: Revision) -> None:
-        needed = await self.db.read(holding.founders_needed, revision)
-        if needed and not await self.db.read(obstacle, None, revision):
+        if await self.db.read(refounding.needed, revision):
+            count, seed = await self.db.write(refounding.afforded, revision)
             champion = revision.settings.population.culls.refound_from_champion
-            await self.nursery.found(needed, champion=champion)
+            if count:
+                await self.nursery.found(count, champion=champion, seed=seed)
 
 
 def _cause(case: Case) -> str:

@@ -62,7 +62,15 @@ def hold(conn: Connection, revision: Revision, by: Actor, *, grace: bool = True)
     return chosen
 
 
-def why_lifted(conn: Connection, case: Case, revision: Revision) -> str | None:
+def lift_if_moot(conn: Connection, case: Case, revision: Revision) -> bool:
+    if cases.get(conn, case.id).state not in cases.OPEN:
+        return True
+    if why := _why_moot(conn, case, revision):
+        cases.lift(conn, case, why)
+    return why is not None
+
+
+def _why_moot(conn: Connection, case: Case, revision: Revision) -> str | None:
     agent = records.get(conn, case.agent)
     if agent.protected:
         return "the owner protects you"
@@ -74,12 +82,10 @@ def why_lifted(conn: Connection, case: Case, revision: Revision) -> str | None:
     return None
 
 
-def founders_needed(conn: Connection, revision: Revision) -> int:
-    """Before the first cull, and after a teardown, a small population is the owner's choice."""
+def have_begun(conn: Connection) -> bool:
+    """Whether a cull has been held, and no teardown since."""
     last = conn.execute(_LAST).first()
-    if last is None or last.held_by == _TEARDOWN:
-        return 0
-    return max(0, revision.settings.population.floor - records.count_living(conn))
+    return last is not None and last.held_by != _TEARDOWN
 
 
 def note_teardown(conn: Connection) -> None:

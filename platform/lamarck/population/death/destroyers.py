@@ -91,6 +91,7 @@ class PrivateDataDestroyer:
         async with self.turns.of(name):
             self.files.erase(name)
             await self.db.write(erasure.settle_up, name)
+        await asyncio.to_thread(erasure.empty_journal, self.db)
 
     async def exists(self, resource: Resource) -> bool:
         return self.files.exist(resource.ref) or await self.db.read(erasure.remains, resource.ref)

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from sqlalchemy import Connection, select
@@ -25,6 +26,10 @@ from lamarck_ledger.money.accounts import WALLET
 from lamarck_ledger.money.tables import accounts
 from lamarck_ledger.money.transfers import return_estate
 
+# Longer than one of Charon's attempts, so that each wait makes progress. An agent may declare a
+# hundred things on a host that never answers.
+MAX_WAIT_SECONDS = 75
+
 type DeathHook = Callable[[Connection, str], object]
 
 
@@ -41,7 +46,7 @@ class Reaper:
         self._hooks.append(hook)
 
     async def kill(self, name: str, cause: str, by: Actor = "platform") -> None:
-        """Returns once each of its resources has had one attempt. `cause` is sealed for good."""
+        """`cause` is sealed into the audit trail, so it holds no agent's text."""
         await self.db.write(self.strike, name, cause, by)
         await self.bury([name])
 
@@ -64,10 +69,12 @@ class Reaper:
             registry.register(conn, kind=CREDENTIALS, ref=name, agent=name, name="its secrets")
         self.charon.condemn(conn, name)
 
-    async def bury(self, names: Collection[str], *, last_try: bool = False) -> None:
-        """What follows `strike`. After a crash, Charon's next round of work does the same."""
+    async def bury(self, names: Collection[str]) -> None:
+        """What follows `strike`. What a crash or a slow host leaves, Charon's next round does."""
         await asyncio.gather(*map(self.runs.stop_agent, names))
-        await asyncio.gather(*[self.charon.work(name, last_try=last_try) for name in names])
+        with suppress(TimeoutError):
+            async with asyncio.timeout(MAX_WAIT_SECONDS):
+                await asyncio.gather(*map(self.charon.work, names))
 
     async def collect_estates(self) -> None:
         """A hold that was settled, or a payment that came, after its agent's death."""

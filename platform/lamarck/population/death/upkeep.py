@@ -2,11 +2,12 @@
 
 import asyncio
 import math
+from contextlib import suppress
 
 import structlog
 
 from lamarck.population.death.destroyers import SandboxDestroyer
-from lamarck.population.death.reaper import Reaper
+from lamarck.population.death.reaper import MAX_WAIT_SECONDS, Reaper
 from lamarck.runs.runner import SANDBOX
 from lamarck_charon import registry, teardown
 from lamarck_charon.charon import Charon, Swept
@@ -35,7 +36,9 @@ class Upkeep:
         left = await self._db.read(registry.listing, kind=SANDBOX, states=[State.LIVE])
         if left:
             await self._db.write(teardown.condemn_abandoned, [each.id for each in left])
-        await self._charon.work()
+        with suppress(TimeoutError):
+            async with asyncio.timeout(MAX_WAIT_SECONDS):
+                await self._charon.work()
         await self._reaper.collect_estates()
 
     async def tick(self) -> None:
