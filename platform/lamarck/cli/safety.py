@@ -1,5 +1,6 @@
 """The kill switch and the vault."""
 
+import codecs
 import getpass
 import sys
 from typing import Annotated, Any
@@ -9,6 +10,8 @@ import typer
 from lamarck.cli.common import AsJson, colony, folder_of
 from lamarck.cli.terminal import report, table, when
 from lamarck_gateway.stop import StopMarker
+
+_MAX_PIPED_BYTES = 1 << 20  # far past what the vault takes
 
 commands = typer.Typer()
 secret = typer.Typer(help="Keep secrets that agents may use and never see.", no_args_is_help=True)
@@ -47,7 +50,7 @@ def set_secret(
     as_json: AsJson = False,
 ) -> None:
     """Read a value from standard input into the vault."""
-    value = getpass.getpass(f"Value of {name}: ") if sys.stdin.isatty() else sys.stdin.read()
+    value = getpass.getpass(f"Value of {name}: ") if sys.stdin.isatty() else _piped_text()
     body: dict[str, object] = {"value": value.strip(), "hosts": host, "agents": agent}
     with colony(context) as client:
         stored = client.call("PUT", ("secrets", name), body=body)
@@ -68,6 +71,13 @@ def remove_secret(context: typer.Context, name: str, as_json: AsJson = False) ->
     with colony(context) as client:
         client.call("DELETE", ("secrets", name))
         report({"removed": name}, as_json, f"Removed {name}.")
+
+
+def _piped_text() -> str:
+    """Windows starts a file with a byte order mark, and PowerShell writes UTF-16."""
+    data = sys.stdin.buffer.read(_MAX_PIPED_BYTES)
+    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return data.decode("utf-16" if wide else "utf-8-sig", errors="replace")
 
 
 def _present_secrets(bindings: list[Any]) -> None:

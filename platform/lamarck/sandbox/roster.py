@@ -14,6 +14,7 @@ class Roster:
         self._runs = self._folder / "runs"
         self._halts = self._folder / "halted"
         self._docker = self._folder / "uses-docker"
+        self._open = self._folder / "open"
 
     def create(self) -> None:
         self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -43,11 +44,22 @@ class Roster:
         except OSError:
             return b""
 
+    def left_open(self) -> bool:
+        """Whether a process began to run sandboxes, and has not ended them."""
+        return self._open.exists()
+
+    def note_open(self, *, is_open: bool) -> None:
+        _set(self._open, is_open)
+
     def uses_docker(self) -> bool:
         return self._docker.exists()
 
     def note_docker(self, *, used: bool) -> None:
-        if used:
-            self._docker.touch()
-        else:
-            self._docker.unlink(missing_ok=True)
+        _set(self._docker, used)
+
+
+def _set(marker: Path, present: bool) -> None:
+    if present:
+        marker.touch()
+    else:
+        marker.unlink(missing_ok=True)

@@ -1,9 +1,9 @@
 """The one way to run untrusted code."""
 
 import asyncio
-import contextlib
 import time
 from collections.abc import Callable
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import structlog
@@ -63,15 +63,15 @@ class Sandboxes:
             raise ValueError("A self-test takes no token and no service.")
         if self._closed:
             return Outcome(Ending.KILLED, detail="the platform is shutting down")
-        with contextlib.ExitStack() as stack:
+        with ExitStack() as stack:
             scratch = dependencies = None
             if launch.scratch is not None and self._settings.scratch_cap_mb:
-                scratch = stack.enter_context(self._scratch.lend(launch.scratch))
+                scratch = stack.enter_context(closing(self._scratch.lend(launch.scratch)))
             if launch.dependencies:
                 if not launch.installs and not self.dependencies.has(launch.dependencies):
                     return Outcome(Ending.LOST, detail="its dependencies are not installed")
                 dependencies = self.dependencies.lend(launch.dependencies)
-                stack.callback(dependencies.close)
+                stack.enter_context(closing(dependencies))
             loans = Loans(scratch, dependencies)
             session = Session(launch, self._settings, self._pool, self._roster, loans, self._clock)
             self._sessions.add(session)
@@ -119,9 +119,6 @@ class Sandboxes:
 
     async def has_scratch(self, agent: str) -> bool:
         return self._scratch.exists(agent)
-
-    async def remove_scratch(self, agent: str) -> None:
-        self._scratch.remove(agent)
 
     async def close(self) -> None:
         """End the sandboxes that this object started."""

@@ -10,7 +10,6 @@ import hashlib
 import io
 import os
 import tempfile
-from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -22,15 +21,13 @@ DRAFT = ".draft"
 class ScratchStore:
     def __init__(self, state_dir: Path) -> None:
         self._folder = state_dir / "scratch"
-        self._loans: set[Loan] = set()
 
     def exists(self, agent: str) -> bool:
         return self._path(agent).exists()
 
     def remove(self, agent: str) -> None:
+        """Stop the agent's runs first, or one would bring it back."""
         path = self._path(agent)
-        for loan in self._loans:
-            loan.revoked |= loan.path == path  # or a run still going would bring it back
         for file in (path, *self._folder.glob(f"{path.name}*{DRAFT}")):
             file.unlink(missing_ok=True)
 
@@ -38,15 +35,8 @@ class ScratchStore:
         for draft in self._folder.glob(f"*{DRAFT}"):
             draft.unlink(missing_ok=True)
 
-    @contextlib.contextmanager
-    def lend(self, agent: str) -> Iterator["Loan"]:
-        loan = Loan(self._path(agent))
-        self._loans.add(loan)
-        try:
-            yield loan
-        finally:
-            self._loans.discard(loan)
-            loan.close()
+    def lend(self, agent: str) -> "Loan":
+        return Loan(self._path(agent))
 
     def _path(self, agent: str) -> Path:
         # Hashed, as two names may differ only in case and a file system may not.
@@ -63,7 +53,6 @@ class Loan:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.revoked = False
         self.saved: BinaryIO = path.open("rb") if path.exists() else io.BytesIO()
         self.saved_bytes = self.saved.seek(0, os.SEEK_END)
         self.saved.seek(0)
@@ -87,8 +76,7 @@ class Loan:
             return
         file.flush()
         await asyncio.to_thread(os.fsync, file.fileno())
-        if not self.revoked:
-            draft.replace(self.path)
+        draft.replace(self.path)
 
     def close(self) -> None:
         self.saved.close()

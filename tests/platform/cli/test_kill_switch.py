@@ -12,6 +12,10 @@ from decimal import Decimal
 
 import pytest
 
+from lamarck.folder import ColonyFolder
+from lamarck.sandbox import cgroups
+from lamarck.sandbox.driver import name_prefix
+from lamarck.sandbox.roster import Roster
 from lamarck_boot.scripted import Reply
 from lamarck_ledger import events
 from lamarck_ledger.money.holds import open_holds
@@ -118,6 +122,10 @@ async def test_nothing_outlives_an_interrupted_command(lamarck, busy, model, num
         assert "Traceback" not in wake.communicate()[1]
         await until(lambda: not busy.is_running())
     assert [episode["status"] for episode in lamarck.json("log", "ada")] == ["stopped"]
+    lamarck("wake", "ada")
+    folder, groups = ColonyFolder(lamarck.root), cgroups.find()
+    assert not Roster(folder.state).runs()
+    assert not (groups and groups.names(name_prefix(folder.colony_id())))
 
 
 STREAM = """

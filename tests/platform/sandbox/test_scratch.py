@@ -1,4 +1,3 @@
-import asyncio
 import io
 import zipfile
 
@@ -7,13 +6,10 @@ import pytest
 from lamarck.sandbox.spec import Ending, Service
 from tests.support.sandboxes import (
     listening,
-    new_mark,
     opened,
     sandbox_settings,
     service_at,
     shell,
-    sleepers,
-    until,
 )
 
 
@@ -71,19 +67,6 @@ async def test_a_lowered_cap_or_a_damaged_file_does_not_stop_the_agent(state_dir
     assert (lowered.output, damaged.output) == ("small\nsmall\n", "ran\n")
     for outcome in (lowered, damaged):
         assert outcome.dropped[0].startswith("/scratch/: only part of it could be restored")
-
-
-async def test_removal_holds_even_against_a_run_in_progress(any_sandboxes, state_dir):
-    await any_sandboxes.run(shell("echo a >/scratch/f", scratch="ada"))
-    mark = new_mark()
-    launch = shell(f"echo more >>/scratch/f; sleep {mark}", scratch="ada")
-    running = asyncio.create_task(any_sandboxes.run(launch))
-    await until(lambda: sleepers(mark))
-    await any_sandboxes.remove_scratch("ada")
-    sleepers(mark)[0].terminate()
-    assert (await running).ending is Ending.EXITED
-    assert not await any_sandboxes.has_scratch("ada")
-    assert not list(state_dir.glob("scratch/*"))
 
 
 def wheel():
