@@ -134,7 +134,7 @@ async def test_time_stands_still_with_no_work_an_outage_or_no_server(start_colon
     assert [await hours_after(HOUR), await hours_after(HOUR)] == [2, 3]
 
 
-async def test_an_episode_that_the_provider_failed_is_no_part_of_a_round(colony):
+async def test_an_episode_that_had_no_fair_chance_is_no_part_of_a_round(colony):
     await colony.spawn("ada", PUPPET, seed="0.000000001")
     await colony.add_jobs(PAID_WORK)
     await colony.wake("ada", "ask()")

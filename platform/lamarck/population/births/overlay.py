@@ -14,7 +14,9 @@ def admitted(files: Tree, limits: SandboxSettings, redactor: Redactor) -> Tree:
     _require_size(files, limits)
     for path in files:
         why = intake.objection(path.encode(errors="surrogatepass"))
-        if why := why or (redactor.redact(path) != path and "the name holds a secret"):
+        if not why and redactor.redact(path) != path:
+            why = "the name holds a secret"
+        if why:
             raise LamarckError(f"A genome cannot hold {redactor.redact(path)!a:.200}: {why}.")
     return custody.redacted(files, redactor).genome
 
