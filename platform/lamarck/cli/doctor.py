@@ -92,7 +92,7 @@ def _present_row(row: "Row") -> None:
     if row.allowed is None:
         say(f"{'':11}not tried: {row.error}")
         return
-    for kind, finding in (("allowed", row.allowed), *(("refused", f) for f in row.refused)):
+    for kind, finding in (("control", row.allowed), *(("refusal", f) for f in row.refused)):
         say(f"{'':11}{kind}: {finding.expected}{'' if finding.ok else '  <- NOT SO'}")
 
 

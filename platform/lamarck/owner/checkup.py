@@ -92,7 +92,7 @@ class CheckupActions:
             return [_check(name, State.FAILED, paused[-1].reason)]
         if not may_spend:
             return [_check(name, State.NOTE, "Not tried, as nothing may be spent now.")]
-        found = await probe(self.db, self.gateway, alias)
+        found = await probe(self.db, self.gateway, alias, embeddings=model.embeddings)
         return [_check(name, State.OK if found.ok else State.FAILED, found.detail)]
 
 
