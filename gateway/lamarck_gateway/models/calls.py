@@ -2,20 +2,29 @@
 
 import asyncio
 import random
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import aiohttp
 
+from lamarck_gateway.models import scrubbing
 from lamarck_gateway.models.answering import Client
 from lamarck_gateway.models.attempts import Attempt
 from lamarck_gateway.models.billing import Cashier
 from lamarck_gateway.models.catalog import Catalog
 from lamarck_gateway.models.cutting import Cutter
-from lamarck_gateway.models.preparing import CHAT, EMBEDDINGS, Asked, prepare
+from lamarck_gateway.models.dialects.base import Dialect
+from lamarck_gateway.models.dialects.messages import check_betas
+from lamarck_gateway.models.preparing import CHAT, EMBEDDINGS, MESSAGES, Asked, Prepared, prepare
 from lamarck_gateway.models.prompts import Counts
 from lamarck_gateway.models.providers import Unbilled
 from lamarck_gateway.models.refusal import Refusal, Status
 from lamarck_gateway.permits import Permit
+from lamarck_gateway.secrets.redaction import Redactor
+
+LARGE_BYTES = 256 * 1024
+_WORKERS = ThreadPoolExecutor(2, "large-requests")
 
 
 @dataclass(slots=True)
@@ -37,7 +46,7 @@ class Call:
             if self.client.gone:
                 raise Refusal(499, "hung_up", "The client hung up first.", status=Status.CUT)
             try:
-                prepared = prepare(asked, self.catalog.model(aliases[0]), self.counts)
+                prepared = await self.prepare(asked, aliases[0])
                 limits = self.catalog.limits
                 ticket = await self.cashier.reserve(self.permit, prepared, limits, self.cutter)
             except Refusal as refusal:
@@ -70,6 +79,19 @@ class Call:
                 tries += 1
                 await self.cutter.wait(asyncio.sleep(pause), None)
 
+    async def read(self, dialect: Dialect, raw: bytes, redactor: Redactor) -> Asked:
+        body = await self._compute(
+            len(raw), lambda: dialect.check(scrubbing.read_request(raw, redactor))
+        )
+        sent = self.client.request.headers.getall("anthropic-beta", ())
+        betas = check_betas(sent, self.catalog.limits.extra_betas) if dialect is MESSAGES else ""
+        lead = self.catalog.lead if self.permit.constitution else None
+        return Asked(dialect, body, betas, lead, redactor, len(raw))
+
+    async def prepare(self, asked: Asked, alias: str) -> Prepared:
+        model = self.catalog.model(alias)
+        return await self._compute(asked.size_bytes, lambda: prepare(asked, model, self.counts))
+
     def route(self, asked: Asked) -> list[str]:
         """The aliases to try. Vectors from two models do not compare, so embeddings get one."""
         if asked.dialect is EMBEDDINGS:
@@ -81,6 +103,12 @@ class Call:
         if asked.dialect is not CHAT:
             others = tuple(other for other in others if settings(other).api == asked.dialect.api)
         return [alias, *others]
+
+    async def _compute[T](self, size_bytes: int, work: Callable[[], T]) -> T:
+        """A large request is worked on in a thread, so that other calls and a stop go on."""
+        if size_bytes <= LARGE_BYTES:
+            return work()
+        return await self.cutter.wait(asyncio.wrap_future(_WORKERS.submit(work)), None)
 
     def _pause_before_retry(self, failure: Refusal, tries: int) -> float | None:
         """None when this model is not tried again. Only the client repeats what costs money."""

@@ -7,7 +7,7 @@ from lamarck_gateway.models import providers
 from lamarck_gateway.models.calls import Call
 from lamarck_gateway.models.catalog import Catalog
 from lamarck_gateway.models.dialects.base import count
-from lamarck_gateway.models.preparing import Asked, prepare
+from lamarck_gateway.models.preparing import Asked
 from lamarck_gateway.models.refusal import Json
 
 _COUNTED_FIELDS = ("system", "messages", "instructions", "input")
@@ -37,15 +37,19 @@ def describe_model(catalog: Catalog, alias: str) -> Json:
 
 async def count_tokens(call: Call, asked: Asked) -> bytes:
     """The provider's count of the prompt as it would be sent, constitution included."""
-    model, dialect = call.catalog.model(call.route(asked)[0]), asked.dialect
-    body = prepare(asked, model, call.counts).body
+    prepared = await call.prepare(asked, call.route(asked)[0])
+    model, dialect, body = prepared.model, prepared.dialect, prepared.body
     kept = {name: body[name] for name in (*_COUNTED_FIELDS, *dialect.prompt_fields) if name in body}
     payload = orjson.dumps(kept | {"model": model.settings.name})
-    try:
+
+    async def ask() -> int:
         async with await providers.send(
             call.session, model, dialect.count_path, payload, asked.betas, asked.redactor
         ) as response:
-            tokens = count(orjson.loads(await providers.read_all(response)), "input_tokens")
-    except (aiohttp.ClientError, ValueError):
+            return count(orjson.loads(await providers.read_all(response)), "input_tokens")
+
+    try:
+        tokens = await call.cutter.wait(ask(), call.catalog.limits.timeout_seconds)
+    except (aiohttp.ClientError, TimeoutError, ValueError):
         raise providers.failed(f"The provider of {model.alias} gave no count.") from None
     return orjson.dumps({"object": "response.input_tokens", "input_tokens": tokens})

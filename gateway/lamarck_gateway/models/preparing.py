@@ -28,6 +28,7 @@ class Asked:
     betas: str
     lead: str | None
     redactor: Redactor
+    size_bytes: int
 
 
 @dataclass(frozen=True, slots=True)

@@ -41,7 +41,7 @@ class Part:
         size = len(self.data)
         if not self.data.isascii():
             # Some tokenizers normalise first, which can turn one character into eighteen.
-            size = max(size, len(unicodedata.normalize("NFKC", self.data.decode()).encode()))
+            size = max(size, _normalised_bytes(self.data.decode()))
         if self.structured:
             # Punctuation may gain a line break and an indent, and other text may be escaped.
             size += 2 * (len(self.data) - len(self.data.translate(None, _SPACED_OR_ESCAPED)))
@@ -95,8 +95,8 @@ class Counts:
         counted = known_parts = 0
         for position, part in enumerate(prompt.parts, 1):
             key = hashlib.sha256(key + part.digest).digest()
-            if key in self._counts:
-                counted, known_parts = self._counts[key], position
+            if count := self._counts.get(key):
+                counted, known_parts = count, position
         new_parts = prompt.parts[known_parts:]
         text = sum(part.byte_bound() for part in new_parts)
         added = TEMPLATE_TOKENS if model.template_tokens is None else model.template_tokens
@@ -114,6 +114,12 @@ class Counts:
             self._counts.move_to_end(size.key)
             if len(self._counts) > _REMEMBERED_PROMPTS:
                 self._counts.popitem(last=False)
+
+
+def _normalised_bytes(text: str) -> int:
+    # In one piece, a long run of combining marks would take quadratic time.
+    pieces = (text[start : start + 64] for start in range(0, len(text), 64))
+    return sum(len(unicodedata.normalize("NFKC", piece).encode()) for piece in pieces)
 
 
 def _image_tokens(model: ModelSettings) -> int:

@@ -8,14 +8,13 @@ import structlog
 from aiohttp import web
 
 from lamarck_gateway.gatekeeper import Denied, Gatekeeper
-from lamarck_gateway.models import lookups, providers, scrubbing, transcripts
+from lamarck_gateway.models import lookups, providers, transcripts
 from lamarck_gateway.models.answering import Client, json_response
 from lamarck_gateway.models.billing import Cashier
 from lamarck_gateway.models.calls import Call
 from lamarck_gateway.models.catalog import Catalog, Rules
 from lamarck_gateway.models.cutting import Cutter, denial
 from lamarck_gateway.models.dialects.base import Dialect
-from lamarck_gateway.models.dialects.messages import check_betas
 from lamarck_gateway.models.preparing import CHAT, EMBEDDINGS, MESSAGES, RESPONSES, Asked
 from lamarck_gateway.models.prompts import Counts
 from lamarck_gateway.models.refusal import Refusal, unavailable
@@ -123,7 +122,7 @@ class ModelGateway:
                 try:
                     asked = await self._read(call, dialect)
                     if counting:
-                        rest = await cutter.wait(lookups.count_tokens(call, asked), patience)
+                        rest = await lookups.count_tokens(call, asked)
                     else:
                         rest = await call.serve(asked)
                 finally:
@@ -138,16 +137,12 @@ class ModelGateway:
         return await client.answer(rest, stream=not counting and asked.body.get("stream", False))
 
     async def _read(self, call: Call, dialect: Dialect) -> Asked:
-        limits, redactor = call.catalog.limits, self._redactor()
+        limits = call.catalog.limits
         raw = await call.cutter.wait(
             call.client.body(limits.max_body_bytes), limits.timeout_seconds
         )
         self._throttle.count_body(call.permit, len(raw))
-        body = dialect.check(scrubbing.read_request(raw, redactor))
-        sent = call.client.request.headers.getall("anthropic-beta", ())
-        betas = check_betas(sent, limits.extra_betas) if dialect is MESSAGES else ""
-        lead = call.catalog.lead if call.permit.constitution else None
-        return Asked(dialect, body, betas, lead, redactor)
+        return await call.read(dialect, raw, self._redactor())
 
     async def _current_catalog(self) -> Catalog:
         rules = await self._rules()

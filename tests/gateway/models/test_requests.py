@@ -321,3 +321,17 @@ def deltas(value, inside=False):
         for name, item in value.items()
         if name not in skipped
     )
+
+
+@pytest.mark.timeout(60)
+async def test_a_large_request_of_combining_marks_is_served_in_linear_time(rig):
+    # Normalised in one piece, this takes several minutes.
+    text = "a" + "\u0301\u0316" * 400_000
+    assert (
+        await rig.post(
+            data=json.dumps(
+                {"model": "default"} | saying(f"{text} {PROVIDER_KEY}"), ensure_ascii=False
+            )
+        )
+    ).status == 200
+    assert rig.provider.requests[0].text.endswith(f"{text} [REDACTED]")
