@@ -46,7 +46,7 @@ class Allowance:
     def __init__(self, session: Session) -> None:
         self.session = session
         self.steps = 0
-        self.money = self.first_money = money_left(session.wake.scoreboard)
+        self.money = self.first_money = money_left(session, session.wake.scoreboard)
         self.clock = time.monotonic()
         self.dearest = self.slowest = 0.0
 
@@ -62,7 +62,7 @@ class Allowance:
         needed = max(wake.seconds * RESERVE_SHARE, min(2 * self.slowest, wake.seconds * 0.3))
         if wake.seconds_left() < needed:
             return "Your time is nearly up."
-        money = money_left(self.session.api.attempt("/scoreboard") or {})
+        money = money_left(self.session, self.session.api.attempt("/scoreboard") or {})
         if money is None:
             return None
         self.dearest = max(self.dearest, (self.money or money) - money)
@@ -72,10 +72,12 @@ class Allowance:
         return None
 
 
-def money_left(scoreboard: Json) -> float | None:
+def money_left(session: Session, scoreboard: Json) -> float | None:
     limits = []
     if scoreboard.get("balance") is not None:
         limits.append(float(scoreboard["balance"]))
     if scoreboard.get("episode_cap") is not None:
         limits.append(float(scoreboard["episode_cap"]) - float(scoreboard.get("episode_spent", 0)))
+    if session.depth and (own := session.api.attempt("/subagents/self")) and own["left"]:
+        limits.append(float(own["left"]))
     return min(limits, default=None)

@@ -37,14 +37,16 @@ def main() -> None:
 
 def work(session: Session) -> tuple[str, str]:
     """The answer, and the reply that led to it."""
-    needs_tools = (session.wake.job or {}).get("files")
-    if session.wake.knobs.approach in oneshot.APPROACHES and not needs_tools:
+    wake = session.wake
+    # One short call can neither edit a job's files nor act on the owner's message.
+    needs_loop = (wake.job or {}).get("files") or any(n["kind"] == "message" for n in wake.inbox)
+    if wake.knobs.approach in oneshot.APPROACHES and not needs_loop:
         return oneshot.solve(session)
     run_from_a_copy(session)
     from context import briefing
     from loop import Loop
 
-    answer = Loop(session, briefing(session.wake)).run()
+    answer = Loop(session, briefing(wake)).run()
     return answer, answer
 
 

@@ -69,11 +69,14 @@ def complete(session: Session, approach: Approach, messages: list[Json]) -> str:
     )
     # Some servers repeat the prefill in the reply, and some models ignore it and start again.
     text = reply.text if reply.text.startswith("```") else approach.prefill + reply.text
-    if reply.text.strip() and (not approach.runs_code or code_in(text)):
+    said = reply.text.strip() and (not approach.runs_code or code_in(text))
+    if session.wake.model.tools:
+        again = reply.cut_off or not said
+    else:  # a model too small for tools would only ramble if given more room
+        again = reply.cut_off and not reply.text.strip()
+    if not again:
         return text
-    if not (reply.cut_off or session.wake.model.tools):
-        return text  # a model too small for tools would only ramble if given more room
-    # Nothing came of it: the model may need room to reason, or cannot continue a reply.
+    # The model may need room to reason or to answer, or cannot continue a reply.
     room = session.wake.knobs.max_tokens
     return session.model.ask(messages, room, temperature=temperature).text
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+import subprocess
 from contextlib import asynccontextmanager
 
 import pytest
@@ -10,7 +11,7 @@ from aiohttp import web
 from lamarck_gateway.models import transcripts
 from tests.harness.rig import call, results, use
 from tests.harness.wheels import allow, package_site
-from tests.support.sandboxes import require_docker
+from tests.support.sandboxes import REPOSITORY, require_docker
 from tests.support.web import Site, site_authority
 
 pytestmark = pytest.mark.slow
@@ -58,7 +59,10 @@ async def with_a_browser(start_colony, driver):
     """Docker's image has one. bubblewrap sees the host's Chromium, and installs Playwright."""
     if driver == "docker":
         require_docker()
-        yield await start_colony({"sandbox": {"driver": driver, "browser": True}}), {}, []
+        if not subprocess.check_output(["docker", "images", "--quiet", "lamarck-browser"]):
+            subprocess.run([REPOSITORY / "deploy/sandbox/browser-image"], check=True)
+        sandbox = {"driver": driver, "base_image": "lamarck-browser"}
+        yield await start_colony({"sandbox": sandbox}), {}, []
     else:
         colony = await start_colony()
         async with package_site(colony, "playwright") as (packages, files):

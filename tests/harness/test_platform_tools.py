@@ -6,17 +6,21 @@ import time
 from dataclasses import replace
 from decimal import Decimal
 
+import pytest
 from aiohttp import web
 
+from lamarck.agents import inbox
+from lamarck.episodes.opening import Errand
 from lamarck.scheduler.wakes import schedule_of
 from lamarck_boot.scripted import Reply
 from lamarck_gateway.models import transcripts
 from tests.harness.rig import Turns, call, is_reflection, results, use
+from tests.support.jobs import commit, write
 from tests.support.web import Site
 
 
 async def transcript(colony, name):
-    [episode] = await colony.get(f"/agents/{name}/episodes")
+    episode = max(await colony.get(f"/agents/{name}/episodes"), key=lambda each: each["number"])
     return await colony.db.read(transcripts.read, episode["episode"])
 
 
@@ -64,17 +68,24 @@ def endless(request):
     return replace(call("shell", command=f"echo {len(request.text)}"), output_tokens=2000)
 
 
-async def test_the_gateway_stops_a_subagent_at_its_cap_and_the_parent_goes_on(colony):
+@pytest.mark.parametrize("heeds", [True, False], ids=["it winds down", "the gateway stops it"])
+async def test_a_subagent_stays_under_its_cap_and_the_parent_goes_on(colony, heeds):
     await colony.spawn("ada")
+    if not heeds:
+        await use(
+            colony,
+            "ada",
+            call("edit_file", path="harness/guards.py", old="if money is None:", new="if True:"),
+        )
     parent = Turns(call("delegate", tasks=["Never stop."], cap=0.04))
     colony.script.reply = lambda request: (
         endless(request) if is_subagent(request) else parent(request)
     )
     assert (await colony.wake("ada", "Do it."))["output"] == "done\n"
-    assert parent.results == ["## Task 1\nso far"]
+    assert "so far" in parent.results[0] or (not heeds and "Unfinished" in parent.results[0])
     replies = [e for e in await transcript(colony, "ada") if e.depth == 1 and e.kind == "reply"]
     assert 0 < sum(Decimal(entry.data["cost"] or 0) for entry in replies) <= Decimal("0.04")
-    assert "refused" in [entry.status for entry in replies]
+    assert ("refused" not in [entry.status for entry in replies]) == heeds
 
 
 async def test_it_answers_before_the_episode_cap_is_reached(start_colony):
@@ -157,8 +168,25 @@ async def test_requests_for_a_host_a_reprieve_and_a_child_arrive(start_colony):
     assert not [text for text in said if text.startswith("Error")], said
     assert any("docs.example" in str(flag) for flag in await colony.get("/flags"))
     assert (await colony.show("bea"))["parent"] == "ada"
-    await use(colony, "bea")
-    assert '<data source="letter">\nBe careful.' in colony.script.reply.requests[0].text
+    assert "Be careful." in [note.text for note in await colony.db.read(inbox.waiting, "bea")]
+
+
+async def test_it_works_on_a_jobs_files_or_says_that_it_is_blocked(colony, tmp_path):
+    repo = tmp_path / "project"
+    commit(repo, "Begin", {"notes": ""})
+    items = "".join(f"\n## {n}. Make f{n}\n- Check: `test -f f{n}`\n" for n in (1, 2))
+    write(repo, {"BACKLOG.md": f"- Test command: `true`\n- Default branch: main\n{items}"})
+    await colony.post("/backlogs", path=str(repo / "BACKLOG.md"), bounty="0.25")
+    await colony.spawn("ada")
+
+    colony.script.reply = turns = Turns(call("write_file", path="/job/f1", content="made"))
+    assert (await colony.parts.waker.wake("ada", Errand(next_job=True))).passed
+    assert "files are in /job" in turns.requests[0].text
+
+    colony.script.reply = Turns(call("blocked", tried="a hammer", needs="a key"))
+    await colony.parts.waker.wake("ada", Errand(next_job=True))
+    [backlog] = await colony.get("/backlogs")
+    assert [item["state"] for item in backlog["items"]] == ["accepted", "blocked"]
 
 
 async def test_it_declares_a_resource_and_destroys_it(start_colony):

@@ -18,7 +18,7 @@ def delegate(session: Session, tasks: list[str], cap: float | None = None) -> st
         raise RecursionError("sub-agents nest no deeper; do this yourself")
     if not 1 <= len(tasks) <= MAX_TASKS:
         raise ValueError(f"give from 1 to {MAX_TASKS} tasks")
-    if cap is None and (money := money_left(session.api.call("/scoreboard"))) is not None:
+    if cap is None and (money := money_left(session, session.api.call("/scoreboard"))) is not None:
         cap = money / (len(tasks) + 1)  # an equal share is kept for the parent
     with ThreadPoolExecutor(len(tasks)) as pool:
         reports = pool.map(lambda task: _work(session, str(task), cap), tasks)

@@ -11,7 +11,8 @@ from lamarck.episodes import log, reports
 from lamarck_gateway import permits
 from lamarck_gateway.models import transcripts
 from lamarck_ledger.db import Database
-from lamarck_ledger.dollars import Dollars
+from lamarck_ledger.dollars import Dollars, to_text
+from lamarck_ledger.money.holds import spent_under
 
 _PAST_RESULTS = 20
 _PAST_SEARCHED = 200
@@ -34,6 +35,11 @@ class EditReason(Body):
     reason: Text = Field(max_length=4000)
 
 
+async def allowance(db: Database, permit: permits.Permit) -> dict[str, str | None]:
+    left = [cap - await db.read(spent_under, capped) for capped, cap in permit.limits]
+    return {"left": to_text(max(min(left), 0)) if left else None}
+
+
 def routes(db: Database) -> APIRouter:
     router = APIRouter()
 
@@ -43,6 +49,11 @@ def routes(db: Database) -> APIRouter:
         label = caller.redact(body.name)
         issued = await db.write(permits.issue_child, caller.permit, cap=body.cap, label=label)
         return {"token": issued.token}
+
+    @router.get("/subagents/self")
+    async def own_allowance(caller: Caller) -> dict[str, str | None]:
+        """What is left under the tightest cap on this token."""
+        return await allowance(db, caller.permit)
 
     @router.post("/reports", status_code=202)
     async def report_tool_call(caller: Caller, body: ToolReport) -> dict[str, bool]:
