@@ -3,7 +3,7 @@
     python -m benchmarks.soak [--agents 200] [--episodes 5000] [--driver bubblewrap]
 
 Every episode, self-test, birth and death is real. Only the model is scripted. It exits with 1 if
-anything leaks. At full size it takes about ten minutes on two cores.
+anything leaks.
 """
 
 import argparse
@@ -13,6 +13,7 @@ import os
 import random
 import sys
 import tempfile
+import textwrap
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,19 +25,31 @@ from lamarck.owner.run_report import RunReport
 from lamarck.sandbox.halt import kill_everything
 from lamarck_boot.scripted import ScriptedModel
 from lamarck_ledger.money.holds import open_holds
-from tests.support.colony import KEY_VARIABLE, PROVIDER_KEY, RunningColony, Script, make_colony
-from tests.support.life import WORKER, run, spawn_worker, sums
+from tests.support.colony import (
+    KEY_VARIABLE,
+    PROVIDER_KEY,
+    RunningColony,
+    Script,
+    harness,
+    make_colony,
+)
+from tests.support.life import WORK, run, spawn_worker, sums
 
 STRETCHES = 10
-# Leaves a note and a private file, and asks for a child, as a real agent would.
-MAIN = f"""{WORKER}
+# Gets better with each name in its inherited list, keeps notes, and asks for children.
+MAIN = harness(f"""
+line = Path("line.txt").read_text().split() if Path("line.txt").exists() else []
+line += [WAKE["agent"]] * (WAKE["agent"] not in line)
+Path("line.txt").write_text(" ".join(line))
+WAKE["knobs"]["skill"] = 0.05 * len(line)
+{textwrap.dedent(WORK)}
 Path("MEMORY.md").write_text(WAKE["episode"])
 Path("workspace/.private").mkdir(parents=True, exist_ok=True)
 Path("workspace/.private/note").write_text(WAKE["episode"])
 if WAKE["scoreboard"]["may_have_child"] is True:
     api("/children", {{}})
-"""
-KNOBS = "{skill: {value: 0.3, min: 0, max: 1.0}, words: {value: 50, min: 1, max: 100}}"
+""")
+KNOBS = "{words: {value: 50, min: 1, max: 100}}"
 
 
 @dataclass(frozen=True)
@@ -64,7 +77,7 @@ async def soak(root: Path, agents: int, episodes: int, driver: str = "bubblewrap
         "scheduler": {"plateau_episodes": 0},
         "population": {
             "seed": 0.1,
-            "max_alive": agents,
+            "max_alive": agents * 5 // 4,
             "births": {"mutation": {"operators": ["knob"]}},
             "culls": {"every_rounds": 1, "grace_rounds": 1},
         },

@@ -9,7 +9,7 @@ from tests.support.colony import harness
 NO_BREEDING = {"scheduler": {"breed": False}, "population": {"min_alive": 0}}
 
 # Pays for `calls` model calls, then gets a sum right as often as its `skill` says.
-WORKER = harness("""
+WORK = """
     import random
     knobs, task = WAKE["knobs"], WAKE["task"]
     for offer in [] if task else WAKE["jobs"]:
@@ -23,7 +23,8 @@ WORKER = harness("""
     if task and "+" in task:
         right = random.Random(task + WAKE["agent"]).random() < knobs.get("skill", 1)
         api("/submit", {"answer": str(sum(map(int, task.split("+"))) if right else -1)})
-""")
+"""
+WORKER = harness(WORK)
 
 
 def sums(count, start=0):

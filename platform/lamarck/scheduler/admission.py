@@ -86,7 +86,7 @@ def admit(
 
 def work_halt(conn: Connection, revision: Revision) -> Halt | None:
     """Why not even a newcomer could take a job."""
-    if board.offers(conn, "", revision.economy.bounty, 1):
+    if board.claimable(conn, "", revision.economy.bounty, 1):
         return None
     if board.counts(conn).get((Split.WORK, JobStatus.OPEN)):
         return halts.empty_treasury(available(conn, TREASURY))
@@ -114,8 +114,8 @@ class _Door:
 
     def job_halt(self, name: str, rivals: int) -> Halt | None:
         """Each rival may be about to claim one of its jobs, and it would wake to nothing."""
-        offers = board.offers(self._conn, name, self._economy.bounty, rivals + 1)
-        return None if len(offers) > rivals else halts.NO_WORK
+        jobs = board.claimable(self._conn, name, self._economy.bounty, rivals + 1)
+        return None if jobs > rivals else halts.NO_WORK
 
 
 def _ranked(door: _Door, dealing: Dealing, random: Random) -> dict[str, float]:
