@@ -97,7 +97,11 @@ class History:
     def transfer(self, key):
         one, other = (f"wallet:{name}" for name in self.random.sample(list(LINEAGES), 2))
         routes = [("grant", "treasury", one), ("bounty", "treasury", one), ("gift", one, other)]
-        routes += [("rent", one, "treasury"), ("payment", "outside", one)]
+        routes += [
+            ("rent", one, "treasury"),
+            ("levy", one, "treasury"),
+            ("payment", "outside", one),
+        ]
         move = (*self.random.choice(routes), self.random.randint(1, 700))
         terms = dict(zip(("kind", "source", "target", "amount"), move, strict=True), key=key)
         if move[1] != "outside" and self.model.free(move[1]) < move[3]:

@@ -24,6 +24,7 @@ class Kind(StrEnum):
     BIRTH = "birth"
     GIFT = "gift"
     RENT = "rent"
+    LEVY = "levy"
     ESTATE = "estate"
     PAYMENT = "payment"
     MODEL = "model"
