@@ -32,7 +32,7 @@ class JobParts(Part):
 def wire_jobs(core: Core) -> JobParts:
     state, bench = core.folder.state, Bench(core.runs)
     examiner = Examiner(
-        Kits(state / "jobs.git"),
+        Kits(state / "jobs.git", core.secrets.redactor),
         Functions(bench, state / "recordings"),
         Commands(bench),
         Judge(core.asker, core.settings),

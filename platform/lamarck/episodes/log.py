@@ -123,7 +123,7 @@ def start(
     events.record(conn, "episode.started", actor="platform", agent=agent, run=episode, facts=facts)
 
 
-def note(conn: Connection, episode: str, **values: object) -> None:
+def note(conn: Connection, /, episode: str, **values: object) -> None:
     conn.execute(episodes.update().where(episodes.c.id == episode).values(values))
 
 

@@ -64,7 +64,7 @@ def open_episode(
         task=task,
         seconds=revision.settings.sandbox.wall_clock_seconds,
         scoreboard=scoreboard(conn, name, revision),
-        job=claim and {"id": claim.job, "bounty": to_text(claim.bounty), "files": claim.has_files},
+        job=_described(claim) if claim else None,
         jobs=offers(conn, name, revision) if task is None else [],
         inbox=[{"kind": letter.kind, "text": letter.text} for letter in letters],
         verdicts=[
@@ -73,6 +73,10 @@ def open_episode(
         ],
     )
     return Opened(news, letters)
+
+
+def _described(claim: Claim) -> dict[str, object]:
+    return {"id": claim.job, "bounty": to_text(claim.bounty), "files": claim.has_files}
 
 
 def mark_read(conn: Connection, opened: Opened) -> None:

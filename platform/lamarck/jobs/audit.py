@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from itertools import batched
 
 from lamarck.jobs import catalogue
-from lamarck.jobs.checkers.commands import NOT_FOUND
+from lamarck.jobs.checkers.commands import LEFT_OUT, NOT_FOUND
 from lamarck.jobs.examiner import Examiner
 from lamarck.jobs.records import Checked, CheckerFailed, CheckInterrupted, Job, Submission
 from lamarck_ledger.db import Database
@@ -25,7 +25,7 @@ async def audit(db: Database, examiner: Examiner, jobs: Sequence[Job]) -> dict[s
         async with at_once:
             return await fault_of(examiner, job)
 
-    unsound = {}
+    unsound: dict[str, str] = {}
     for batch in batched(jobs, _SAVED_TOGETHER):
         found = await asyncio.gather(*map(in_turn, batch))
         faults = {job.id: fault for job, fault in zip(batch, found, strict=True)}
@@ -59,6 +59,7 @@ def cannot_run(checked: Checked) -> bool:
 
 def _why(checked: Checked) -> str:
     said = checked.feedback.removeprefix("Wrong. ").partition("\n")[0]
+    said += f" {LEFT_OUT}" * checked.feedback.endswith(LEFT_OUT)
     return f"{said}\n{checked.detail[-1000:]}".strip()
 
 

@@ -2,7 +2,15 @@
 
 from lamarck.jobs.adding import add
 from lamarck.jobs.catalogue import counts, get, listing
-from lamarck.jobs.claims import claim, claim_of, has_paid_work, offers, open_claims, submit
+from lamarck.jobs.claims import (
+    claim,
+    claim_of,
+    claimable,
+    has_paid_work,
+    offers,
+    open_claims,
+    submit,
+)
 from lamarck.jobs.judging import forget, judge
 from lamarck.jobs.verdicts import (
     attempts,
@@ -18,6 +26,7 @@ __all__ = [
     "attempts",
     "claim",
     "claim_of",
+    "claimable",
     "counts",
     "forget",
     "get",

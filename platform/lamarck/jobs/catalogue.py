@@ -47,7 +47,7 @@ def listing(
         last = select(column.number).where(column.id == after).correlate(None)
         query = query.where(column.number > last.scalar_subquery())
     rows = conn.execute(query.order_by(column.number).limit(limit))
-    return [Listed(row.id, Split(row.split), Status(row.status), *row[3:]) for row in rows]
+    return [Listed(id, Split(split), Status(status), *rest) for id, split, status, *rest in rows]
 
 
 def counts(conn: Connection) -> dict[tuple[Split, Status], int]:

@@ -43,6 +43,11 @@ def offers(conn: Connection, agent: str, default_bounty: int, limit: int) -> lis
     return _offers(conn, agent, default_bounty, limit, running=True)
 
 
+def claimable(conn: Connection, agent: str, default_bounty: int, limit: int) -> int:
+    """How many jobs the start of a wake could give this agent, up to the limit."""
+    return len(_offers(conn, agent, default_bounty, limit))
+
+
 def next_needs_files(conn: Connection, agent: str, default_bounty: int) -> bool:
     """Whether the agent's next job is one that only the start of a wake can give it."""
     first = _offers(conn, agent, default_bounty, 1)

@@ -36,8 +36,8 @@ def conventions_of(files: Tree) -> Conventions:
     for name, (command, install) in _OTHERS.items():
         if name in files:
             return Conventions(command, command, install)
-    command = "make test" if re.search(rb"(?m)^test:", content(files, "Makefile")) else None
-    return Conventions(command, command)
+    make = "make test" if re.search(rb"(?m)^test:", content(files, "Makefile")) else None
+    return Conventions(make, make)
 
 
 def _python(files: Tree, tests: list[str]) -> Conventions:
@@ -58,7 +58,7 @@ def _declared(pyproject: bytes) -> list[str]:
         document: Any = tomllib.loads(pyproject.decode("utf-8-sig"))
         project = document.get("project", {})
         groups = project.get("optional-dependencies", {}) | document.get("dependency-groups", {})
-        group = next((groups[name] for name in _TEST_GROUPS if name in groups), [])
+        group: list[object] = next((groups[name] for name in _TEST_GROUPS if name in groups), [])
         return [
             each for each in [*project.get("dependencies", []), *group] if isinstance(each, str)
         ]

@@ -82,6 +82,7 @@ def read_folders(root: Path, kits: Kits, defaults: Defaults) -> Imported:
 
 def with_kit(job: NewJob, kit: Kit, kits: Kits) -> NewJob:
     require_portable(kit.files)
+    kits.require_no_secret("its text", job.prompt.encode())
     job = replace(job, kit=kits.put(kit), has_files=bool(kit.files))
     if not isinstance(job.check, Command):
         return job

@@ -89,7 +89,8 @@ def _unix(path: str, data: bytes) -> bytes:
 
 def _follow(context: Tree) -> tuple[str, dict[str, File], list[str]]:
     """The working folder, the copied files by absolute path, and the arguments for pip."""
-    workdir, placed, packages = "/", {}, []
+    workdir, packages = "/", []
+    placed: dict[str, File] = {}
     text = context.get("Dockerfile", File(b"")).data.decode("utf-8-sig", errors="replace")
     for line in re.sub(r"\\\s*\n", " ", text).splitlines():
         word, _, rest = " ".join(line.split()).partition(" ")

@@ -89,6 +89,8 @@ def _close(conn: Connection, attempt: AnyRow, checked: Checked | None) -> None:
     """With nothing checked, the attempt counts against neither the agent nor the job."""
     still_open = update(job_attempts).filter_by(episode=attempt.episode, closed_at=None)
     outcome = {"passed": checked.passed, "feedback": checked.feedback} if checked else {}
+    if attempt.changes and not (checked and checked.passed):
+        outcome["changes"] = "{}"  # The diff in `answer` is enough to learn from.
     if not conn.execute(still_open.values(closed_at=now(conn), **outcome)).rowcount:
         return
 

@@ -18,7 +18,7 @@ from lamarck_boot.tree import File, Tree
 PIP = "python3 -m pip install --quiet --no-input --retries 1 --target /deps"
 _MAX_TEXT_BYTES = 4 * 2**20
 _READ_BY_INSTALLERS = (
-    *("*requirements*", "*constraints*.txt", "pyproject.toml", "setup.cfg", "*.whl", "vendor"),
+    *("*requirements*", "*constraints*.txt", "*.whl", "vendor"),
     *("package.json", "package-lock.json", "go.mod", "go.sum", "Cargo.toml", "Cargo.lock"),
 )
 

@@ -16,6 +16,7 @@ from lamarck.jobs.folders import Defaults
 from lamarck.jobs.records import Status
 from lamarck.owner.jobs import ImportReport, Quarantined, folder_at
 from lamarck_ledger.db import Database
+from lamarck_ledger.errors import LamarckError
 
 
 class ItemReport(BaseModel):
@@ -47,6 +48,8 @@ class BacklogActions:
     async def follow(self, file: Path, bounty: int | None = None) -> ImportReport:
         path = str(folder_at(file.parent) / file.name)
         count = len((await asyncio.to_thread(Reading.of, path)).backlog.items)
+        if not count:
+            raise LamarckError(f"{path} has no item yet. One begins with a heading: ## 1. Title")
         async with self.backlogs.lock:
             new = await self.db.write(turns.follow, path, bounty)
         await self.backlogs.reread()
@@ -75,7 +78,7 @@ class BacklogActions:
     async def _report(self, followed: Followed) -> BacklogReport:
         history = await self.db.read(turns.history, followed.path)
         current = next((turn for turn in history if turn.outcome is Outcome.OPEN), None)
-        job = current and await self.db.read(catalogue.get, str(current.job))
+        job = await self.db.read(catalogue.get, str(current.job)) if current else None
         taken = job is not None and job.status is not Status.OPEN
         try:
             items = await asyncio.to_thread(_items, followed.path, history, current, taken)

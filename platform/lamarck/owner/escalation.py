@@ -105,12 +105,11 @@ class Escalation:
                 tally.runs += 1
                 tally.cost += done.cost
             repeated = done.submission in seen
-            if not repeated and (await self.stage.examiner.check(job, done.submission)).passed:
+            fresh = None if repeated else done.submission
+            if fresh and (await self.stage.examiner.check(job, fresh)).passed:
                 tier.solved += 1
                 result.solved_by = tier.model
-                result.answer = done.submission and self.stage.redactor().redact(
-                    done.submission.text
-                )
+                result.answer = self.stage.redactor().redact(fresh.text)
                 return True
             if done.hindrance:
                 raise Interrupted(done.hindrance)

@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from lamarck.jobs import adding, catalogue
 from lamarck.jobs.audit import audit
 from lamarck.jobs.examiner import Examiner
+from lamarck.jobs.fields import BadJob
 from lamarck.jobs.fixes import read_fixes, source_of
 from lamarck.jobs.folders import Defaults, read_folders
 from lamarck.jobs.records import Rejection, Split, Status
@@ -111,7 +112,21 @@ class JobActions:
     async def counts(self) -> dict[tuple[Split, Status], int]:
         return await self.db.read(catalogue.counts)
 
+    def _without_secrets(self, read: Imported) -> Imported:
+        kept = Imported([], list(read.rejected))
+        for job in read.jobs:
+            try:
+                self.examiner.kits.require_no_secret(
+                    "it", f"{job.prompt}{job.check}".encode(errors="replace")
+                )
+            except BadJob as error:
+                kept.rejected.append(Rejection(job.line, str(error), None if job.line else job.id))
+            else:
+                kept.jobs.append(job)
+        return kept
+
     async def _store(self, read: Imported, bounty: int | None) -> ImportReport:
+        read = await asyncio.to_thread(self._without_secrets, read)
         stored = await self.db.write(adding.add, read.jobs, bounty=bounty)
         rejections = sorted([*read.rejected, *stored.rejected], key=lambda row: row.line)
         audited = await self.audit(source=read.jobs[0].source) if read.jobs else None

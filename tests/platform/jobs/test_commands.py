@@ -4,7 +4,7 @@ from importlib.metadata import distribution
 
 import pytest
 
-from tests.support.colony import harness
+from tests.support.colony import PROVIDER_KEY, harness
 from tests.support.jobs import check, editing, write
 
 BROKEN = "def add(a, b):\n    return a - b\n"
@@ -81,10 +81,29 @@ async def test_no_cheat_passes_pytest(colony, tmp_path):
     )
     with zipfile.ZipFile(folder / "files/vendor/pytest.zip", "w") as packed:
         for name in ("pytest", "pluggy", "iniconfig", "packaging", "pygments"):
-            for path in (each for each in distribution(name).files if each.suffix == ".py"):
+            for path in (
+                each
+                for each in distribution(name).files
+                if each.suffix == ".py" or each.name == "METADATA"
+            ):
                 packed.write(path.locate(), str(path))
     await add(colony, folder)
     await assert_only_the_fix_passes(colony)
+
+
+@pytest.mark.slow
+async def test_requirements_are_installed_with_pip(colony, tmp_path):
+    listed = {
+        "files/requirements.txt": "--no-index\n--find-links vendor\nfive",
+        "files/vendor/a": "",
+    }
+    folder = job_folder(tmp_path, "python3 tests/test_calc.py", f"import five\n{SCRIPT}", listed)
+    with zipfile.ZipFile(folder / "files/vendor/five-1-py3-none-any.whl", "w") as wheel:
+        wheel.writestr("five.py", "")
+        wheel.writestr("five-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: five\nVersion: 1")
+        wheel.writestr("five-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true")
+        wheel.writestr("five-1.dist-info/RECORD", "")
+    await add(colony, folder)
 
 
 async def test_a_program_under_test_may_exit_and_define_equality(colony, tmp_path):
@@ -193,10 +212,15 @@ async def test_bad_folders_are_rejected_by_name_and_the_rest_are_added(colony, t
     (root / "link/files/peek").symlink_to("../answer")
     write(root / "misspelt", fine | {"job.toml": "comand = 'false'"})
     write(root / "torn", fine | {"job.toml": "command = 'false"})
+    write(root / "leaky", fine | {"job.toml": "command = 'false'", "files/.env": PROVIDER_KEY})
     report = await colony.post("/jobs/folders", path=str(root))
     reasons = {each["name"]: each["reason"] for each in report["rejections"]}
     expected = {"commandless": "no test command", "link": "files/peek is a link"}
-    expected |= {"misspelt": "'comand'", "torn": "not valid TOML"}
+    expected |= {
+        "misspelt": "'comand'",
+        "torn": "not valid TOML",
+        "leaky": ".env holds one of the colony's keys",
+    }
     assert reasons.keys() == expected.keys()
     assert all(expected[name] in reasons[name] for name in reasons)
     assert (await check(colony, "fine", "1.50")).passed

@@ -34,7 +34,7 @@ async def test_the_dearer_model_gets_only_what_the_checker_rejected(ladder, scri
     luck = itertools.count()
 
     def reply(request):
-        if request.model != "small" or "EASY" in repr(request):
+        if request.body["model"] != "small" or "EASY" in repr(request):
             return Reply("1")
         return Reply(str(next(luck)) if "LUCKY" in repr(request) else "0")
 
@@ -54,7 +54,9 @@ async def test_the_dearer_model_gets_only_what_the_checker_rejected(ladder, scri
 
 
 async def test_an_outage_is_not_a_rejection(ladder, script):
-    script.reply = lambda request: Reply(status=500) if request.model == "small" else Reply("1")
+    script.reply = lambda request: (
+        Reply(status=500) if request.body["model"] == "small" else Reply("1")
+    )
     report = await ladder.post("/jobs/escalate", agent="ada", jobs=["easy"])
     assert "provider failed" in report["stopped"]
     assert report["tiers"][1]["runs"] == 0

@@ -57,7 +57,9 @@ class Branches:
         """New files that the repository ignores are left out."""
         index = pygit2.Index()
         index.read_tree(self.commit(base).tree)
-        special = {e.path.casefold() for e in index if e.mode in (FileMode.LINK, FileMode.COMMIT)}
+        special = {
+            str(e.path).casefold() for e in index if e.mode in (FileMode.LINK, FileMode.COMMIT)
+        }
         for path, file in sorted(changes.items(), key=lambda change: change[1] is not None):
             places = {str(each).casefold() for each in (path, *Path(path).parents)}
             if not travels(path) or places & special:

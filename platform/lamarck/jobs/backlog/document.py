@@ -24,18 +24,19 @@ _HEADER_KEYS = {
     **dict.fromkeys(("known failures", "known failure"), "known failures"),
     **dict.fromkeys(("hard rules", "hard rule", "rules"), "hard rules"),
     **dict.fromkeys(("merge", "merging", "merging allowed", "merge allowed"), "merge"),
-    **{key: key for key in ("never change", "attempts", "timeout seconds")},
+    **dict.fromkeys(("never change", "never touch", "do not change", "protected"), "never change"),
+    **{key: key for key in ("attempts", "timeout seconds", "check")},
 }
 _ITEM_KEYS = {
     **dict.fromkeys(("status", "state"), "status"),
-    **dict.fromkeys(("depends on", "depends", "dependencies", "after", "blocked by"), "depends on"),
+    **dict.fromkeys(("depends on", "depends", "dependencies", "blocked by"), "depends on"),
     **dict.fromkeys(("gate", "gates", "gated", "human gate"), "gate"),
     **dict.fromkeys(("check", "checks", "acceptance", "acceptance check"), "check"),
     "acceptance checks": "check",
     "may edit": "may edit",
 }
 # Prose may well begin a line with these words.
-_NOT_A_TYPO = {"date", "rate", "stats", "note", "before"}
+_NOT_A_TYPO = {"date", "rate", "stats", "note", "start"}
 
 
 class BadBacklog(LamarckError):
@@ -188,6 +189,10 @@ def _header(section: _Section) -> Header:
     for key in ("test command", "default branch"):
         if section.one(key).lower() in _NOTHING:
             raise BadBacklog(f"its header names no {key}. `lamarck jobs survey REPO` drafts one")
+    if "check" in section.values:
+        raise BadBacklog(
+            "a Check stands before the first item. An item needs a number: ## 7. Title"
+        )
     merge = section.word("merge", "no")
     if merge not in ("yes", "true", "allowed", "no", "false", "never", "not allowed"):
         raise BadBacklog(f"Merge is {merge!r:.40}, not yes or no")

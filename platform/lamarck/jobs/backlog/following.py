@@ -24,7 +24,7 @@ from lamarck.jobs.repositories import files_of, name_of
 from lamarck_ledger.db import Database
 from lamarck_ledger.errors import LamarckError
 
-TROUBLE = (LamarckError, pygit2.GitError, OSError, KeyError)
+TROUBLE = (LamarckError, pygit2.GitError, OSError, KeyError, ValueError)
 
 
 @dataclass(frozen=True)

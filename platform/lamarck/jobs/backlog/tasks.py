@@ -40,6 +40,7 @@ def prompt_for(header: Header, item: Item, check: Command, last_failure: str) ->
             item.text,
             *("\n- ".join([f"{name}:", *lines]) for name, lines in lists.items() if lines),
             *([f"The last attempt was thrown away. {last_failure}"] if last_failure else []),
+            "The commands must pass both with and without any changes that you make to tests.",
             _BLOCKED,
         ]
     )

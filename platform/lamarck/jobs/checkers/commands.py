@@ -1,7 +1,6 @@
 """Runs a job's test command on a submission, in a fresh sandbox."""
 
 import json
-import re
 import secrets
 from dataclasses import dataclass, replace
 
@@ -18,6 +17,7 @@ from lamarck.sandbox.spec import Ending, Outcome
 from lamarck_boot.tree import File, Tree
 
 NOT_FOUND = "The test command could not be run."
+LEFT_OUT = "Changes to the tests, and to what runs them, were left out."
 # Harbor's absolute paths lie in the read-only root, so a task's files are rewritten to use these.
 HARBOR_TESTS, HARBOR_SOLUTION, HARBOR_LOGS = "/genome/tests", "/genome/solution", "/tmp/logs"
 _OUTPUT_KB = 4096
@@ -42,19 +42,11 @@ class Commands:
             for path, file in changes.items()
             if not tampering.is_protected(path, check, kit.files)
         }
-        if check.delivered:
-            # Its own new tests may be what the acceptance checks run.
-            allowed |= {
-                path: file
-                for path, file in changes.items()
-                if path not in kit.files and re.fullmatch(r"(.*/)?(test_\w+|\w+_test)\.\w+", path)
-            }
         checked = await self._all_commands(check, kit, allowed)
         if len(allowed) == len(changes):
             return checked
         if not checked.passed:
-            note = "Changes to the tests, and to what runs them, were left out."
-            return replace(checked, feedback=f"{checked.feedback}\n{note}")
+            return replace(checked, feedback=f"{checked.feedback}\n{LEFT_OUT}")
         return await self._all_commands(check, kit, changes) if check.delivered else checked
 
     async def reference(self, check: Command, kit: Kit) -> Changes | None:

@@ -9,7 +9,7 @@ import json
 import os
 import sys
 
-import plain
+import plain  # type: ignore[import-not-found]  # Beside it, in a sandbox.
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

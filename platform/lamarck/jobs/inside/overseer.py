@@ -25,7 +25,7 @@ def reward_in(folder: str) -> int:
 
 
 def main() -> int:
-    import witness
+    import witness  # type: ignore[import-not-found]  # Beside it, in a sandbox.
 
     with open(witness.ORDER) as file:
         order = json.load(file)

@@ -107,8 +107,8 @@ def every_class() -> set[type]:
     found: set[type] = set()
     waiting: list[type] = [object]
     while waiting:
-        fresh = [each for each in type.__subclasses__(waiting.pop()) if each not in found]
-        found.update(fresh)
+        fresh: set[type] = set(type.__subclasses__(waiting.pop())) - found
+        found |= fresh
         waiting += fresh
     return found
 
