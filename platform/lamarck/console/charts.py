@@ -5,8 +5,12 @@ import math
 
 def ceiling(largest: int) -> int:
     """A round number at or above it, whose half is round too."""
-    power = int(10 ** math.floor(math.log10(max(largest, 10))))
-    return next(step * power for step in (1, 2, 4, 6, 8, 10) if step * power >= largest)
+    power = int(10 ** math.floor(math.log10(max(largest, 10)) - 1))
+    return next(
+        step * power
+        for step in (10, 12, 16, 20, 24, 30, 40, 50, 60, 80, 100)
+        if step * power >= largest
+    )
 
 
 def share(part: float, whole: float) -> float:

@@ -1,7 +1,9 @@
 """Source as lines of HTML. Lexers can be made to run for hours, so a helper process calls this."""
 
+from functools import cache
 from html import escape
 from pathlib import PurePosixPath
+from typing import Any
 
 from pygments.lexers import get_lexer_by_name
 from pygments.token import Comment, Generic, Keyword, Name, Number, Operator, String
@@ -44,11 +46,16 @@ def plain(text: str) -> list[str]:
     return escape(text).split("\n")
 
 
+@cache
+def _style(kind: Any) -> str | None:
+    return next((name for name, kinds in _CLASSES if any(kind in each for each in kinds)), None)
+
+
 def highlighted(path: str, text: str) -> list[str]:
     language = _LANGUAGES.get(PurePosixPath(path).suffix.lower(), "text")
     lines = [""]
     for kind, value in get_lexer_by_name(language, stripnl=False).get_tokens(text + "\n"):
-        style = next((name for name, kinds in _CLASSES if any(kind in k for k in kinds)), None)
+        style = _style(kind)
         for number, part in enumerate(plain(value)):
             if number:
                 lines.append("")

@@ -1,5 +1,7 @@
 """Jinja, set up so that every value is text unless a template says otherwise."""
 
+import json
+import re
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from urllib.parse import quote, urlencode
@@ -41,6 +43,12 @@ def utc(at: float, form: str = "%Y-%m-%d %H:%M:%S") -> str:
     return datetime.fromtimestamp(at, UTC).strftime(form)
 
 
+def fact(value: object) -> str:
+    """One of an event's facts, with hashes cut to what tells them apart."""
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return re.sub(r"\b([0-9a-f]{10})[0-9a-f]{30,}", r"\1", text[:300])
+
+
 def ticked(text: str) -> Markup:
     """Shows `commands` in the platform's messages as code."""
     parts = enumerate(text.split("`"))
@@ -79,7 +87,7 @@ _templates.filters |= {
     "number": "{:,}".format,
     "percent": "{:.0%}".format,
     "words": lambda name: str(name).replace("_", " ").replace(".", " "),
-    **{each.__name__: each for each in (counted, duration, ago, utc, ticked, editable)},
+    **{each.__name__: each for each in (counted, duration, ago, utc, fact, ticked, editable)},
 }
 
 

@@ -95,5 +95,5 @@ MaybeAmount = Annotated[Dollars | None, Form()]
 Tick = Annotated[bool, Form()]
 
 # Parts of a query.
-Filter = Annotated[str | None, BeforeValidator(_blank_is_none), Query(max_length=500)]
+Filter = Annotated[str | None, BeforeValidator(_blank_is_none), Query()]
 Cursor = Annotated[int | None, Query(ge=0, lt=2**53)]

@@ -58,7 +58,7 @@ def compare(pairs: list[tuple[str, bytes | None, bytes | None]]) -> list[FileDif
             FileDiff(
                 path=path,
                 change="added" if old is None else "removed" if new is None else "changed",
-                binary=patch.delta.is_binary,
+                binary=bool(patch.delta.is_binary),
                 added=added,
                 removed=removed,
                 lines=lines,

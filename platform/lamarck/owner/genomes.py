@@ -56,8 +56,8 @@ class GenomeActions:
     db: Database
     genomes: Genomes
     turns: Turns
-    settings: LiveSettings = None  # type: ignore[assignment]
-    redactor: Callable[[], Redactor] = None  # type: ignore[assignment]
+    settings: LiveSettings
+    redactor: Callable[[], Redactor]
 
     async def history(
         self, name: str, *kinds: Change, limit: int, before: int | None = None

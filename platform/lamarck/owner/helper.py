@@ -71,8 +71,11 @@ class Helper:
 
 def _serve() -> None:
     os.nice(5)
-    while sys.stdin.buffer.peek(1):
-        seconds, work, arguments = pickle.load(sys.stdin.buffer)
+    while True:
+        try:
+            seconds, work, arguments = pickle.load(sys.stdin.buffer)
+        except EOFError:
+            return
         # Nothing handles this signal, so it ends the process even in the middle of C code.
         signal.setitimer(signal.ITIMER_PROF, seconds)
         try:

@@ -61,7 +61,7 @@ class Point(BaseModel):
     passed: int
     tried: int
     record: bool
-    """No agent had a higher pass rate before it."""
+    """No earlier agent has as high a pass rate, allowing for luck."""
 
 
 def burn_per_hour(hours: list[Hour], at: float, founded_at: float) -> int:
@@ -76,7 +76,7 @@ def progress(tallies: Mapping[str, Tally]) -> list[Point]:
     ranked = sorted(
         (tally.colony_spent, rate, agent)
         for agent, tally in tallies.items()
-        if (rate := tally.rate) is not None
+        if (rate := tally.surely) is not None
     )
     step, best, points = len(ranked) // MAX_POINTS + 1, -1.0, []
     for index, (spent, rate, agent) in enumerate(ranked):
@@ -135,5 +135,5 @@ class OverviewReports:
         return await self.db.read(_overview)
 
     async def progress(self) -> list[Point]:
-        """Agents' pass rates, against what the colony had spent by their latest episode."""
+        """Agents' pass rates, against what the colony had spent when each first ran."""
         return await asyncio.to_thread(progress, await self.scores.tallies())

@@ -10,8 +10,6 @@ from lamarck.agents import records
 from lamarck.agents.records import Agent, Status, agents
 from lamarck.owner.agents import AgentReport, report_on
 from lamarck.population.culls import fitness
-from lamarck.scheduler import agenda
-from lamarck.scheduler.agenda import Agenda
 from lamarck.settings.live import LiveSettings
 from lamarck_charon import registry
 from lamarck_charon.registry import Resource, State
@@ -55,7 +53,6 @@ class Profile:
     ancestors: list[Agent]
     """The nearest ones, the parent first."""
     children: list[Agent]
-    agenda: Agenda
 
 
 @dataclass(frozen=True)
@@ -85,7 +82,6 @@ def _profile(conn: Connection, name: str) -> Profile:
         caps=budget.caps_on(conn, name, line[0].lineage),
         ancestors=line[1:],
         children=records.children(conn, name),
-        agenda=agenda.of(conn, name),
     )
 
 
@@ -139,7 +135,8 @@ class Roster:
         def read(conn: Connection) -> list[Burial]:
             unfinished = registry.listing(conn, states=[State.FAILED, State.CONDEMNED], limit=limit)
             deaths = events.before(conn, limit=limit, kinds=["agent.died"])
-            names = dict.fromkeys(each.agent for each in (*unfinished, *deaths) if each.agent)
+            owners = [each.agent for each in unfinished] + [each.agent for each in deaths]
+            names = dict.fromkeys(filter(None, owners))
             return [
                 Burial(
                     records.get(conn, name), registry.listing(conn, agent=name, states=list(State))

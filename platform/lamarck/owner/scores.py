@@ -4,6 +4,7 @@ Counting every episode again for each page would grow with the colony's age.
 """
 
 import asyncio
+import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -16,17 +17,22 @@ from lamarck_ledger.sql import total
 
 # One or two lucky answers say little.
 MIN_JOBS = 3
+_Z = 1.96
 
 
 class Tally(NamedTuple):
     passed: int = 0
     tried: int = 0
     colony_spent: int = 0
-    """What all episodes had cost when this agent's latest one ended."""
+    """What all episodes had cost when this agent's first one ended."""
 
     @property
-    def rate(self) -> float | None:
-        return self.passed / self.tried if self.tried >= MIN_JOBS else None
+    def surely(self) -> float | None:
+        """The lower end of Wilson's 95% interval, by which 18 of 20 is better than 3 of 3."""
+        if self.tried < MIN_JOBS:
+            return None
+        spread = _Z * math.sqrt(self.passed * (1 - self.passed / self.tried) + _Z**2 / 4)
+        return (self.passed + _Z**2 / 2 - spread) / (self.tried + _Z**2)
 
 
 class Scores:
@@ -54,15 +60,13 @@ class Scores:
             .c
         )
         counts = (func.count(case((ended.passed, 1))), func.count(ended.passed))
-        query = select(ended.agent, *counts, func.max(ended.spent), total(ended.cost))
+        query = select(ended.agent, *counts, func.min(ended.spent), total(ended.cost))
         rows = conn.execute(query.group_by(ended.agent)).all()
         if not rows:
             return latest, self._spent, self._tallies
         tallies, cost = dict(self._tallies), 0
         for agent, passed, tried, reached, its_cost in rows:
-            old = tallies.get(agent, Tally())
-            tallies[agent] = Tally(
-                old.passed + passed, old.tried + tried, self._spent + int(reached)
-            )
+            old = tallies.get(agent, Tally(colony_spent=self._spent + int(reached)))
+            tallies[agent] = Tally(old.passed + passed, old.tried + tried, old.colony_spent)
             cost += its_cost
         return latest, self._spent + cost, tallies

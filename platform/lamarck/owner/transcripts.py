@@ -1,9 +1,10 @@
 """What happened in a run: model calls, tools and network requests, as one sequence."""
 
 import heapq
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
+from operator import attrgetter
 
 from pydantic import BaseModel, Field
 from sqlalchemy import Connection, select
@@ -40,14 +41,14 @@ class Transcript(BaseModel):
 
 
 def _read(conn: Connection, run: str, after: int, after_event: int, limit: int) -> Transcript:
-    query = select(permits.c["id", "parent", "depth", "label"])
+    query = select(*permits.c["id", "parent", "depth", "label"])
     rows = conn.execute(query.where(permits.c.run == run, ~permits.c.sealed))
     threads = {row.id: Thread(**row._asdict()) for row in rows}
     entries = transcripts.read(conn, run, after=after, limit=limit)
     egress = events.after(conn, after_event, limit=limit, kinds=_EGRESS, run=run)
     egress = [event for event in egress if event.facts["permit"] in threads]
-    sources: list[list[Entry] | list[Event]] = [entries, egress]
-    taken: list[Entry | Event] = list(islice(heapq.merge(*sources, key=lambda it: it.at), limit))
+    sources: list[Sequence[Entry | Event]] = [entries, egress]
+    taken: list[Entry | Event] = list(islice(heapq.merge(*sources, key=attrgetter("at")), limit))
     after = max((it.id for it in taken if isinstance(it, Entry)), default=after)
     after_event = max((it.id for it in taken if isinstance(it, Event)), default=after_event)
     more = transcripts.read(conn, run, after=after, limit=1) or events.after(

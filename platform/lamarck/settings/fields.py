@@ -65,7 +65,7 @@ def setting_in(text: str, key: str) -> Setting:
 
 def _under(key: str, field: FieldInfo, written: Any) -> Iterator[Setting]:
     kind = _without_none(field.annotation)
-    sections: dict[str, tuple[type[BaseModel], Any]] = {}
+    sections: dict[str, tuple[Any, Any]] = {}
     if key == "models":
         sections = {f"{key}.{alias}": (get_args(kind)[1], its) for alias, its in written.items()}
     # An optional section is written whole, since it is not valid with one key alone.

@@ -58,7 +58,6 @@ def owner_app(own_token: str, access: AccessActions, routers: Iterable[APIRouter
         version=version("lamarck-agents"),
         docs_url=None,
         redoc_url=None,
-        generate_unique_id_function=lambda route: route.name,
         # Only declares the scheme in the schema.
         dependencies=[Depends(HTTPBearer(auto_error=False))],
     )

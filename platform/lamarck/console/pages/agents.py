@@ -22,6 +22,7 @@ from lamarck.owner.colony import ColonyActions
 from lamarck.owner.death import DeathActions
 from lamarck.owner.money import MoneyActions
 from lamarck.owner.roster import Roster, Sort
+from lamarck.owner.schedules import ScheduleActions
 from lamarck_ledger.money.caps import Scope
 from lamarck_ledger.money.statements import By
 
@@ -34,6 +35,7 @@ def pages(
     money: MoneyActions,
     colony: ColonyActions,
     death: DeathActions,
+    schedules: ScheduleActions,
 ) -> Pages:
     router = APIRouter(prefix="/agents")
 
@@ -62,6 +64,7 @@ def pages(
         return await view.page(
             "agent.html",
             profile=await roster.profile(name),
+            schedule=await schedules.show(name),
             episodes=await agents.episodes(name, RECENT),
             flags=await colony.flags(agent=name, limit=RECENT),
             resources=await death.resources(name, everything=True),

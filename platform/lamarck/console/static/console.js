@@ -80,7 +80,7 @@ document.addEventListener(
   true,
 );
 
-for (const current of document.querySelectorAll("nav [aria-current]")) {
+for (const current of document.querySelectorAll(".segments [aria-current]")) {
   const row = current.closest("nav");
   row.scrollLeft = current.offsetLeft - (row.clientWidth - current.clientWidth) / 2;
 }
