@@ -24,6 +24,7 @@ from lamarck.settings.live import LiveSettings
 from lamarck_boot.tree import Tree
 from lamarck_gateway.secrets.redaction import Redactor
 from lamarck_ledger.db import Database
+from lamarck_ledger.dollars import to_text
 from lamarck_ledger.money.accounts import wallet
 
 
@@ -105,6 +106,8 @@ class Waker:
         if episode.status is Result.OK:
             await db.write(opening.mark_read, opened)
         ended = await db.write(log.end, episode)
+        facts = {"status": ended.status, "passed": ended.passed, "cost": to_text(ended.cost)}
+        structlog.get_logger().info("episode.ended", **facts)
         if ended.job:
             await self.work.reread()
         return ended
