@@ -32,7 +32,7 @@ def main(modules: seed.Modules) -> None:
     except OSError as error:
         if error.errno != errno.ENOSPC:
             raise
-        _send_now(wire.frame(Kind.DONE, 0, wire.ENDING.pack(Result.DOES_NOT_FIT, 0, 0)))
+        _send_now(wire.frame(Kind.DONE, 0, wire.ENDING.pack(order.seal, Result.DOES_NOT_FIT, 0, 0)))
         while sys.stdin.buffer.read(archive.CHUNK_BYTES):
             pass
         return
@@ -93,7 +93,8 @@ class _Run:
             self._loop.flush(give_up_at)
             notes = self._stored.notes()
         result = Result.TIMEOUT if exit_code is None else Result.EXITED
-        ending = wire.ENDING.pack(result, exit_code or 0, self._stubs.calls if self._stubs else 0)
+        stub_calls = self._stubs.calls if self._stubs else 0
+        ending = wire.ENDING.pack(self._order.seal, result, exit_code or 0, stub_calls)
         self._loop.send(Kind.DONE, 0, ending + b"\0".join(notes))
         self._loop.flush(give_up_at)
 

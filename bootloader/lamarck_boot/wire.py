@@ -16,7 +16,10 @@ WINDOW = 256 * 1024  # bytes of one connection that may be in flight, each way
 MAX_CONNECTIONS = 64  # each way
 FIRST_INBOUND = 1 << 31  # the platform numbers its own connections from here
 COUNT = struct.Struct(">I")
-ENDING = struct.Struct(">BBI")  # Result, exit code, stub calls; notes follow, split by NUL
+SEAL_BYTES = 16
+# The order's seal, Result, exit code, stub calls; notes follow, split by NUL. The seal comes first,
+# so that no bytes put ahead of the frame can pair it with another exit code.
+ENDING = struct.Struct(f">{SEAL_BYTES}sBBI")
 STDOUT, STDERR = 1, 2
 GENOME, JOB = 0, 1  # the stream of an archive's frames
 OUTPUT_PERIOD_SECONDS = 60  # live output gets its allowance afresh so often
@@ -51,6 +54,8 @@ class Result(IntEnum):
 class Order(NamedTuple):
     """What to run. It travels only downwards, so marshal never reads an agent's bytes."""
 
+    # Only the bootloader knows it. Under gVisor a harness can write to the link through /proc.
+    seal: bytes
     command: str
     workdir: str
     stdin: bytes

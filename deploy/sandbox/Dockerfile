@@ -13,7 +13,7 @@ RUN set -eu; \
     for tool in git curl; do command -v "$tool" >/dev/null || missing="$missing $tool"; done; \
     python3 -m pip --version >/dev/null 2>&1 || missing="$missing python3-pip"; \
     if [ "$BROWSER" = 1 ] && ! command -v chromium >/dev/null; then \
-        missing="$missing chromium fonts-dejavu-core"; \
+        missing="$missing chromium fonts-dejavu-core libatomic1"; \
     fi; \
     if [ -n "$missing" ]; then \
         command -v apt-get >/dev/null || { echo "The base image lacks$missing, and has no apt-get." \

@@ -4,6 +4,7 @@ import asyncio
 import functools
 import json
 import marshal
+import os
 import time
 from pathlib import Path
 from typing import NamedTuple
@@ -61,9 +62,14 @@ async def boot(reader: asyncio.StreamReader, writer: asyncio.StreamWriter, code:
     return bytes(compiled) or code
 
 
+def new_seal() -> bytes:
+    return os.urandom(wire.SEAL_BYTES)
+
+
 def order_for(launch: Launch, settings: SandboxSettings, loans: Loans, hard: bool) -> Order:
     scratch, dependencies = loans
     return Order(
+        seal=new_seal(),
         command=str(launch.command),
         workdir=launch.workdir,
         stdin=bytes(launch.stdin),
@@ -133,7 +139,7 @@ class Link:
                 for _ in range(_FRAMES_PER_TURN):
                     kind, stream, payload = await read_frame(self._reader)
                     if kind == Kind.DONE:
-                        return _report(payload)
+                        return _report(payload, self._order.seal)
                     await self._on_frame(kind, stream, payload)
                 await asyncio.sleep(0)
         finally:
@@ -206,10 +212,10 @@ def _append(buffer: bytearray, payload: bytes, limit_bytes: int) -> None:
     buffer += payload
 
 
-def _report(payload: bytes) -> Report:
+def _report(payload: bytes, seal: bytes) -> Report:
     head, rest = payload[: wire.ENDING.size], payload[wire.ENDING.size :]
-    if len(head) < wire.ENDING.size or head[0] not in Result:
+    if len(head) < wire.ENDING.size or not head.startswith(seal) or head[len(seal)] not in Result:
         raise BrokenLink("its last frame was malformed")
-    result, exit_code, stub_calls = wire.ENDING.unpack(head)
+    _, result, exit_code, stub_calls = wire.ENDING.unpack(head)
     notes = [one_line(note, _MAX_NOTE_BYTES) for note in rest.split(b"\0")[:_MAX_NOTES] if note]
     return Report(Result(result), exit_code, stub_calls, tuple(notes))

@@ -9,6 +9,7 @@ import socket
 import pytest
 
 from lamarck.sandbox.spec import Ending, Service
+from lamarck_boot import wire
 from lamarck_boot.tree import File
 from tests.support.sandboxes import (
     listening,
@@ -222,7 +223,6 @@ for number in range(1, signal.NSIG):
     attempt(os.kill, 1, number)
 report(
     memory=attempt(open, "/proc/1/mem", "r+b") != "allowed",
-    link=attempt(lambda: open("/proc/1/fd/1", "wb")) != "allowed",
     limit=attempt(resource.prlimit, 1, resource.RLIMIT_NOFILE, (0, 0)),
     slow=[attempt(os.setpriority, *who, 19) for who in ((os.PRIO_PROCESS, 1), (os.PRIO_USER, 0))],
     own=[attempt(os.nice, 1), attempt(resource.setrlimit, resource.RLIMIT_NOFILE, (99, 99))],
@@ -238,11 +238,18 @@ for path in ("locked/work", "locked", "/genome"):
     assert outcome.genome["locked/work"].data == b"kept"
     assert json.loads(outcome.output) == {
         "memory": True,
-        "link": True,
         "limit": "EPERM",
         "slow": ["EPERM", "EPERM"],
         "own": ["allowed", "allowed"],
     }
+
+
+async def test_a_failing_command_cannot_report_its_own_success(sandboxes):
+    """gVisor lets it open the link. Everywhere else it does not get that far."""
+    success = wire.frame(wire.Kind.DONE, 0, wire.ENDING.pack(b"", wire.Result.EXITED, 0, 1))
+    source = f"attempt(lambda: open('/proc/1/fd/1', 'wb', 0).write({success!r})); sys.exit(3)"
+    outcome = await sandboxes.run(python(ATTEMPT + source))
+    assert outcome.exit_code == 3 or (UNDER_GVISOR and outcome.ending is Ending.LIMIT), outcome
 
 
 HOG = """

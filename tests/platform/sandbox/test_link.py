@@ -126,7 +126,8 @@ def genome_frames(data):
 
 
 GOOD = archive.pack_tree({"work": File(b"saved")})
-DONE = frame(Kind.DONE, 0, wire.ENDING.pack(0, 0, 0))
+SEAL = b"s" * wire.SEAL_BYTES
+DONE = frame(Kind.DONE, 0, wire.ENDING.pack(SEAL, 0, 0, 0))
 OPEN = frame(Kind.OPEN, 1, b"agent_api")
 CHUNK = bytes(wire.MAX_PAYLOAD)
 
@@ -148,6 +149,8 @@ for _ in range({2000 if repeat else 0}):
 {ending}
 """
         monkeypatch.setattr(link, "bootloader_source", lambda: marshal.dumps({seed.NAME: source}))
+
+        monkeypatch.setattr(link, "new_seal", lambda: SEAL)
 
         async def never():
             await asyncio.Event().wait()
@@ -185,7 +188,10 @@ BREACHES = {
     "a cut archive": (genome_frames(archive.pack_tree({"other": File(b"x")})[:-1]), b""),
     "an empty archive": (genome_frames(b""), b""),
     "restarting the clock": (frame(Kind.STARTED), b""),
-    "bad last frame": (frame(Kind.DONE, 0, b"\x09" * 6), b""),
+    "bad last frame": (frame(Kind.DONE, 0, SEAL + b"\x09" * 6), b""),
+    "a forged last frame": (frame(Kind.DONE, 0, wire.ENDING.pack(b"a guess", 0, 0, 0)), b""),
+    "a job not asked for": (frame(Kind.BEGIN, wire.JOB), b""),
+    "one of the platform's streams": (frame(Kind.OPEN, wire.FIRST_INBOUND, b"agent_api"), b""),
 }
 
 
