@@ -26,7 +26,12 @@ class Custody:
 def is_target(name: str) -> bool:
     path = PurePosixPath(name)
     is_document = bool(path.suffix) or name.startswith("skills/")
-    is_plain = name.isprintable() and not path.is_absolute() and ".." not in path.parts
+    is_plain = (
+        name.isprintable()
+        and str(path) == name.removesuffix("/")
+        and not path.is_absolute()
+        and ".." not in path.parts
+    )
     return name in (HARNESS, MODEL, GENOME) or (is_document and is_plain and not _is_rule(name))
 
 

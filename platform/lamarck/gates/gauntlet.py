@@ -15,7 +15,7 @@ from lamarck.gates.contest import contest, each_once
 from lamarck.gates.evidence import Claim, Gate, GateResult, Standing, Trial, Version
 from lamarck.gates.precheck import Clearance, precheck
 from lamarck.gates.review import Reviewer
-from lamarck.gates.sealed import SealedSet
+from lamarck.gates.sealed import SealedSet, open_gate_jobs
 from lamarck.gates.settings import GateSettings
 from lamarck.gates.subjects import Subject, behaviour_hash
 from lamarck.genomes.store import Genomes
@@ -39,7 +39,7 @@ class Proposal:
     incumbent: Subject
     target: str
     claim: Claim = Claim.BETTER
-    joined: bool = False  # Two splits: the gate jobs are sealed too, for this one candidate.
+    joined: bool = False  # Two splits: the gate jobs are sealed too.
     max_tasks: int | None = None  # Fewer than the settings allow, to fit a budget.
 
     def limits(self, settings: GateSettings) -> GateSettings:
@@ -103,7 +103,7 @@ class Gauntlet:
                 gate=Gate.NO_WORSE, standing=Standing.FAILED, summary=summary, details=details
             )
         work = await self.db.read(catalogue.of_split, Split.WORK)
-        gate = await self.db.read(catalogue.of_split, Split.GATE)
+        gate = await self.db.read(open_gate_jobs)
         yield await capabilities_hold(run_pairs, [*work, *gate], revision.settings.gates)
 
         if proposal.joined:

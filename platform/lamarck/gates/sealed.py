@@ -3,7 +3,6 @@
 Alpha is charged to the jobs themselves, so jobs that are added later are a fresh set.
 """
 
-from collections import defaultdict
 from dataclasses import dataclass
 
 from sqlalchemy import Connection, select
@@ -18,7 +17,9 @@ from lamarck.jobs.records import Job, Split
 from lamarck_ledger import events
 from lamarck_ledger.db import Database
 
-_ROUNDING = 1e-9
+_ROUNDING = 1e-12
+# A lone finalist gets most of the alpha. Not all, or a short first run would use up the set.
+_LIONS_SHARE = 0.8
 
 
 @dataclass(frozen=True)
@@ -39,20 +40,49 @@ class Use:
 
 
 def offer(conn: Connection, settings: GateSettings, *, joined: bool = False) -> Offer:
-    """Joined, one candidate takes all the alpha left, and the gate jobs that were never run."""
-    spent: defaultdict[str, float] = defaultdict(float)
+    """Joined, the gate jobs that were never run are sealed too, and for good."""
+    charges = _charges(conn)
+    gate = catalogue.of_split(conn, Split.GATE)
+    run = jobs_ever_run(conn)
+    seen = {job.fingerprint for job in gate if job.id in run}
+    jobs = catalogue.of_split(conn, Split.SEALED) + [
+        job
+        for job in gate
+        if job.fingerprint in charges or (joined and job.fingerprint not in seen)
+    ]
+    shares = {
+        job.fingerprint: _share(charges.get(job.fingerprint, []), settings, joined) for job in jobs
+    }
+    jobs = each_once(job for job in jobs if shares[job.fingerprint] > _ROUNDING)
+    return Offer(jobs, min((shares[job.fingerprint] for job in jobs), default=settings.alpha))
+
+
+def open_gate_jobs(conn: Connection) -> list[Job]:
+    """The gate jobs, less those that have joined the sealed set."""
+    charges = _charges(conn)
+    return [job for job in catalogue.of_split(conn, Split.GATE) if job.fingerprint not in charges]
+
+
+def has_two_splits(conn: Connection, settings: GateSettings) -> bool:
+    """Whether so many gate jobs have joined the sealed set that the rest can give no verdict."""
+    left = len(open_gate_jobs(conn))
+    return left < min(settings.min_tasks, len(catalogue.of_split(conn, Split.GATE)))
+
+
+def _charges(conn: Connection) -> dict[str, list[float]]:
+    """By a job's fingerprint, the alpha of each use that it was part of."""
+    charges: dict[str, list[float]] = {}
     for alpha, charged in conn.execute(select(sealed_uses.c.alpha, sealed_uses.c.jobs)):
         for fingerprint in charged:
-            spent[fingerprint] += alpha
-    jobs = catalogue.of_split(conn, Split.SEALED)
-    if joined:
-        run, gate = jobs_ever_run(conn), catalogue.of_split(conn, Split.GATE)
-        seen = {job.fingerprint for job in gate if job.id in run}
-        jobs += [job for job in gate if job.fingerprint not in seen]
-    share = settings.alpha / settings.sealed_uses
-    jobs = each_once(j for j in jobs if spent[j.fingerprint] + share <= settings.alpha + _ROUNDING)
-    most_spent = max((spent[job.fingerprint] for job in jobs), default=0)
-    return Offer(jobs, settings.alpha - most_spent if joined else share)
+            charges.setdefault(fingerprint, []).append(alpha)
+    return charges
+
+
+def _share(charges: list[float], settings: GateSettings, joined: bool) -> float:
+    alpha, uses = settings.alpha - sum(charges), settings.sealed_uses - len(charges)
+    if uses <= 0:
+        return 0
+    return alpha * max(1 / uses, _LIONS_SHARE if joined else 0)
 
 
 def use_of(conn: Connection, candidate: str) -> Use | None:

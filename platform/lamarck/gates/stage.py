@@ -39,6 +39,7 @@ from lamarck_ledger.money.accounts import TREASURY
 
 MAX_PROMPT_REPLY_TOKENS = 4096
 _NO_PACKAGES = "trial:"  # No agent's name has a colon, so no agent's /scratch is ever lent.
+_IN_NO_DANGER = {"at_risk": False, "condemned": None}
 
 
 class Interrupted(Conflict):
@@ -148,12 +149,12 @@ class Stage:
 
     def _newborn(self, conn: Connection, revision: Revision) -> tuple[str, dict[str, object]]:
         """A real agent's name and scoreboard, with the money of one that has just been born."""
-        living = records.living(conn)
-        real = self.scoreboard(conn, living[0].name, revision) if living else {}
+        agents = records.living(conn) or records.listing(conn)
+        real = self.scoreboard(conn, agents[0].name, revision) if agents else {}
         economy = revision.economy
         money = {"balance": economy.seed, "episode_cap": economy.episode_cap}
         figures = {key: to_text(n) for key, n in (money | {"spent": 0, "earned": 0}).items()}
-        return living[0].name if living else "founder", {**real, **figures}
+        return agents[0].name if agents else "founder", {**real, **figures, **_IN_NO_DANGER}
 
     async def _packages(self, subject: Subject, revision: Revision) -> str:
         """Names a /scratch that holds its requirements, fetched by a run that sees no job."""

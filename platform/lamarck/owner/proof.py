@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from pydantic import BaseModel
 
-from lamarck.gates import custody, docket, naming
+from lamarck.gates import custody, docket, naming, sealed
 from lamarck.gates.evidence import Claim, Trial, Version
 from lamarck.gates.gauntlet import Gauntlet, Proposal, Say
 from lamarck.gates.precheck import Clearance, precheck
@@ -55,7 +55,9 @@ class TrialActions:
             old = await self.subject(await db.read(naming.incumbent, new.name))
         target = target or custody.likely_target(new.files, old.files)
         claim = claim or (Claim.CHEAPER if target == custody.MODEL else Claim.BETTER)
-        return await self.gauntlet.run(Proposal(new, old, target, claim), say)
+        gates = (await self.gauntlet.settings.current()).settings.gates
+        joined = await db.read(sealed.has_two_splits, gates)
+        return await self.gauntlet.run(Proposal(new, old, target, claim, joined), say)
 
     async def listing(self, limit: int | None = None) -> list[Trial]:
         return await self.gauntlet.db.read(docket.recent, limit)

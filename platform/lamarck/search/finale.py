@@ -98,10 +98,12 @@ class Finale:
         use = await db.read(sealed.use_of, best.identity)
         if use and result.comparison:
             return Split.SEALED, use.jobs
-        gate = await db.read(catalogue.of_split, Split.GATE)
+        gate = await db.read(sealed.open_gate_jobs)
         # Gate jobs that were never run can still be sealed later, once there are enough.
-        split = Split.GATE if gate and not self.plan.joined else Split.WORK
-        return split, each_once(await db.read(catalogue.of_split, split))[: proposal.max_tasks]
+        if gate and not self.plan.joined:
+            return Split.GATE, each_once(gate)[: proposal.max_tasks]
+        work = await db.read(catalogue.of_split, Split.WORK)
+        return Split.WORK, each_once(work)[: proposal.max_tasks]
 
 
 def _runs_at_all(trial: Trial) -> bool:

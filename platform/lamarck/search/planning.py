@@ -61,7 +61,7 @@ async def make_plan(bench: Bench, founder: Subject, settings: Settings) -> Plan:
 
 def _divide(conn: Connection, pilot: Score, settings: Settings) -> Plan:
     gates, search = settings.gates, settings.search
-    gate_tasks = len(each_once(catalogue.of_split(conn, Split.GATE)))
+    gate_tasks = len(each_once(sealed.open_gate_jobs(conn)))
     offer = sealed.offer(conn, gates)
     few = gate_tasks + len(offer.jobs) < search.few_tasks
     joined = few or min(gate_tasks, len(offer.jobs)) < gates.min_tasks

@@ -7,7 +7,7 @@ from lamarck.gates.custody import GENOME
 from lamarck.gates.gauntlet import Gauntlet, Say
 from lamarck.gates.subjects import Subject
 from lamarck.genomes.template import founder_genome
-from lamarck.jobs import catalogue
+from lamarck.jobs import catalogue, generators
 from lamarck.jobs.records import Split
 from lamarck.search import reserve
 from lamarck.search.finale import Finale
@@ -25,11 +25,13 @@ class RunProver:
         """Pilots, says what the budget buys, and sets the report's cost aside."""
         db, self._plan = self.gauntlet.db, None
         settings = (await self.gauntlet.settings.current()).settings
-        wanted = settings.search.prove and settings.gates.enabled
-        if not wanted or not await db.read(catalogue.of_split, Split.WORK):
+        if not settings.search.prove or not settings.gates.enabled:
             return 0
         await db.write(reserve.release)
         try:
+            await generators.refill(db, settings.jobs)
+            if not await db.read(catalogue.of_split, Split.WORK):
+                return 0
             self._plan = await make_plan(self.gauntlet.bench, await self._founder(), settings)
         except LamarckError as error:
             say(f"The pilot failed, so this run will prove nothing. {error}")

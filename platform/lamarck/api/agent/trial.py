@@ -64,6 +64,18 @@ def routes(db: Database, seats: Mapping[str, Seat]) -> APIRouter:
         issued = await db.write(permits.issue_child, caller.permit, cap=body.cap, label="trial")
         return {"token": issued.token}
 
+    @router.get("/subagents/self", dependencies=[Depends(seat_of)])
+    async def own_allowance(caller: Caller) -> dict[str, str | None]:
+        return await thinking.allowance(db, caller.permit)
+
+    @router.post("/resources", status_code=201, dependencies=[Depends(seat_of)])
+    async def declare_nothing() -> dict[str, int]:
+        return {"id": 1}
+
+    @router.delete("/resources/{resource}", dependencies=[Depends(seat_of)])
+    async def withdraw_nothing() -> dict[str, bool]:
+        return {"gone": True}
+
     @router.get("/{anything:path}", dependencies=[Depends(seat_of)])
     async def list_nothing() -> list[None]:
         return []

@@ -1,0 +1,205 @@
+"""Evolution on the real local model: `python benchmarks/evolution.py`. About 12 minutes.
+
+For each seed, on sealed tasks: the founder, the best agent that `lamarck run` finds, the founder
+with as many model calls spent on retries, and GEPA with as many calls.
+
+Read it with care. The 135M model cannot write a useful edit, so Lamarck's gain comes from choosing
+among approaches that ship with the harness, and from an agent keeping its own solutions. GEPA can
+change only the prompt, and its reflections come from the same small model. Edits that a strong
+model invents are untested here, for both.
+"""
+
+import argparse
+import asyncio
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from random import Random
+from statistics import fmean
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection, func, select
+
+from lamarck.app.colony import Colony, open_colony
+from lamarck.app.core import Surroundings
+from lamarck.demo import setting
+from lamarck.demo.local_model import LocalModel, local_model
+from lamarck.episodes.message import setup_of
+from lamarck.gates import naming
+from lamarck.gates.bench import Bench
+from lamarck.gates.evidence import Score
+from lamarck.gates.subjects import Subject
+from lamarck.genomes import layout
+from lamarck.jobs import adding, catalogue
+from lamarck.jobs.generators import generate
+from lamarck.jobs.records import Job, Split
+from lamarck.jobs.settings import GeneratorSettings
+from lamarck.mutation.yaml_edits import with_value
+from lamarck.owner.births import Original
+from lamarck.owner.run_report import finalists
+from lamarck.owner.running import RunPlan
+from lamarck.population.births.order import Order
+from lamarck.settings.file import with_value as with_setting
+from lamarck_gateway.models.constitution import wrap
+from lamarck_gateway.models.transcripts import Status, transcripts
+
+GEPA = "gepa==0.1.4"
+_PEER = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "lamarck" / GEPA
+_ONESHOT, _PROMPT, _ANSWER_TOKENS = "harness/oneshot.py", "Reply with the answer only.", 48
+# At the founder's own temperature of 0 a retry would only repeat itself.
+_RETRY_TEMPERATURE = 0.8
+
+
+class Row(NamedTuple):
+    calls: int
+    founder: int
+    retries: int
+    gepa: int
+    gepa_calls: int
+    best: int
+    proven: bool
+    origin: str
+
+
+async def one_seed(model: LocalModel, folder: Path, seed: int, episodes: int, tasks: int) -> Row:
+    settings = setting.settings_text(setting.local_settings(model), "20", seed)
+    created = setting.create(folder, with_setting(settings, "search.retries", "0"))
+    async with open_colony(created, Surroundings(time.time, Random(seed), os.environ)) as colony:
+        db, bench, files = colony.core.db, colony.proof.bench, setting.plain_founder(tools=False)
+        await db.write(adding.add, setting.unseen_jobs(tasks, seed), bounty=None)
+        for name in ("ash", "birch", "cedar"):
+            await colony.births.actions.spawn(Order("owner", name=name, files=files), Original())
+
+        # `lamarck run`, taken apart only so that its calls can be counted before the report's.
+        await colony.proof.prover.reserve(note)
+        run = await colony.life.running.run(RunPlan(episodes, prove=False))
+        calls = await db.read(_calls)
+        note(f"Seed {seed}: {run.episodes} episodes in {run.seconds:.0f} s, {calls} calls.")
+        report = await colony.proof.prover.prove(await db.read(finalists), note)
+        if report is None:
+            sys.exit("The run ended with no report.")
+
+        sealed = await db.read(catalogue.of_split, Split.SEALED)
+        subject = colony.proof.trials.subject
+        founder = await subject(await db.read(naming.incumbent))
+        best = await subject(report.trial.candidate) if report.trial else founder
+        prompted, gepa_calls = await _gepa(colony, model, founder, seed, calls)
+        scores = [
+            Score.of(await bench.run(each, sealed)).passed for each in (founder, prompted, best)
+        ]
+        retries = await _retries(bench, founder, sealed, calls)
+        knobs = setup_of(best.files).knobs
+        origin = f"{knobs['approach']}, {knobs['examples']} examples"
+        return Row(
+            calls, scores[0], retries, scores[1], gepa_calls, scores[2], report.proven, origin
+        )
+
+
+async def _retries(bench: Bench, founder: Subject, jobs: list[Job], calls: int) -> int:
+    """The checker picks the attempt that passed."""
+    path = ["knobs", "temperature"]
+    sampling = Subject.of(
+        "sampling", with_value(founder.files, "harness/harness.yaml", path, _RETRY_TEMPERATURE)
+    )
+    solved, attempt = {run.job for run in await bench.run(founder, jobs) if run.passed}, 0
+    while again := [job for job in jobs if job.id not in solved][:calls]:
+        solved |= {run.job for run in await bench.run(sampling, again, attempt) if run.passed}
+        calls, attempt = calls - len(again), attempt + 1
+    return len(solved)
+
+
+async def _gepa(
+    colony: Colony, model: LocalModel, founder: Subject, seed: int, calls: int
+) -> tuple[Subject, int]:
+    """The founder with GEPA's prompt in place of its own. GEPA gets the same stream of jobs."""
+    streams = [
+        generate(GeneratorSettings(dataset=name, seed=seed), 0, 12) for name in setting.DATASETS
+    ]
+    order = {
+        "tasks": [
+            {"input": job.prompt, "answer": job.answer, "additional_context": {}}
+            for jobs in zip(*streams, strict=True)
+            for job in jobs
+        ],
+        "lead": wrap((await colony.core.settings.current()).constitution),
+        "prompt": _PROMPT,
+        "max_tokens": _ANSWER_TOKENS,
+        "base_url": model.base_url,
+        "model": model.name,
+        "seed": seed,
+        "calls": calls,
+    }
+    found = await asyncio.to_thread(_run_gepa, order)
+    note(f"GEPA's prompt: {found['prompt']!r:.300}")
+    if found["prompt"] == _PROMPT:
+        return founder, found["calls"]
+    before, _, after = (
+        founder.files[_ONESHOT].data.decode().partition(f'"{_PROMPT}", {_ANSWER_TOKENS}')
+    )
+    if not after:
+        sys.exit(f"{_ONESHOT} no longer holds the prompt that this benchmark replaces.")
+    source = f"{before}{found['prompt']!r}, {_ANSWER_TOKENS}{after}".encode()
+    return Subject.of("gepa", layout.with_file(founder.files, _ONESHOT, source)), found["calls"]
+
+
+def _run_gepa(order: dict[str, object]) -> Any:
+    command = [str(_PEER / "bin/python"), "-P", str(Path(__file__).with_name("evolution_gepa.py"))]
+    done = subprocess.run(
+        command, input=json.dumps(order), capture_output=True, text=True, check=False
+    )
+    if done.returncode:
+        sys.exit(f"GEPA failed:\n{done.stderr[-2000:]}")
+    return json.loads(done.stdout)
+
+
+def _calls(conn: Connection) -> int:
+    return conn.scalar(select(func.count()).where(transcripts.c.status == Status.SERVED)) or 0
+
+
+def note(line: str) -> None:
+    print(f"  {time.strftime('%X')} {line}", file=sys.stderr, flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3])
+    parser.add_argument("--episodes", type=int, default=50)
+    parser.add_argument("--tasks", type=int, default=30, help="sealed tasks")
+    given = parser.parse_args()
+    subprocess.run(
+        ["uv", "venv", "-q", "--allow-existing", "-p", sys.executable, _PEER], check=True
+    )
+    subprocess.run(["uv", "pip", "install", "-q", "-p", _PEER, GEPA], check=True)
+
+    rows = []
+    with local_model() as model, tempfile.TemporaryDirectory() as folder:
+        print(
+            f"{model.name}: passes of {given.tasks} sealed tasks, after {given.episodes} episodes"
+        )
+        print("seed  calls  founder  retries  GEPA (calls)  Lamarck  sealed gate  best agent")
+        for seed in given.seeds:
+            row = asyncio.run(
+                one_seed(model, Path(folder, str(seed)), seed, given.episodes, given.tasks)
+            )
+            rows.append(row)
+            print(
+                f"{seed:4}  {row.calls:5}  {row.founder:7}  {row.retries:7}  {row.gepa:6} "
+                f"({row.gepa_calls:3})  {row.best:7}  {'passed' if row.proven else 'unproven':11}  "
+                f"{row.origin}",
+                flush=True,
+            )
+    gains = (
+        f"{label} {fmean(getattr(r, name) - r.founder for r in rows) * 100 / given.tasks:+.0f}"
+        for label, name in (("retries", "retries"), ("GEPA", "gepa"), ("Lamarck", "best"))
+    )
+    print(f"Mean gain over the founder, in points: {', '.join(gains)}")
+
+
+if __name__ == "__main__":
+    main()

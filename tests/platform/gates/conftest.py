@@ -1,0 +1,1 @@
+from tests.support.console import browser, console, page  # noqa: F401
