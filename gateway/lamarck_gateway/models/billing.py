@@ -120,13 +120,15 @@ class Cashier:
             minimum=prepared.quote.cost(min(wanted, limits.min_output_tokens)),
             lease_seconds=limits.timeout_seconds + _LEASE_MARGIN_SECONDS,
             patient=patient,
+            ordinary=model.ordinary_cost,
         )
         return hold, transcripts.record(conn, permit, transcripts.PROMPT, prompt_entry)
 
 
 def _over_budget(error: OverBudget) -> Refusal:
-    # A harness sets its sub-agents' caps itself, so running into one excuses nothing.
-    status = Status.REFUSED if error.scope is Scope.SUBAGENT else Status.OVER_BUDGET
+    # A harness chooses its prompts and its sub-agents' caps, so neither can excuse it.
+    own_doing = error.oversized or error.scope is Scope.SUBAGENT
+    status = Status.REFUSED if own_doing else Status.OVER_BUDGET
     return Refusal(402, "over_budget", str(error), status=status, retry=error.would_fit_later)
 
 

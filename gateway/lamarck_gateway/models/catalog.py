@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from lamarck_gateway.models import constitution
 from lamarck_gateway.models.pricing import Rates, Unpriced, rates_for
@@ -9,6 +10,8 @@ from lamarck_gateway.models.refusal import Refusal, unavailable
 from lamarck_gateway.models.settings import GatewaySettings, ModelSettings
 
 _ANTHROPIC_VERSION = "2023-06-01"
+_ORDINARY_PROMPT_TOKENS = 32_000
+_ORDINARY_OUTPUT_TOKENS = 1000
 
 
 @dataclass(frozen=True)
@@ -18,14 +21,19 @@ class Rules:
     gateway: GatewaySettings
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Model:
     alias: str
     settings: ModelSettings
     rates: Rates
     headers: Mapping[str, str] = field(repr=False)
 
-    @property
+    @cached_property
+    def ordinary_cost(self) -> int:
+        """Money that still covers this has not run out, whatever it had to refuse."""
+        return self.rates.quote(_ORDINARY_PROMPT_TOKENS).cost(_ORDINARY_OUTPUT_TOKENS)
+
+    @cached_property
     def identity(self) -> str:
         """The same for every alias of one provider's model."""
         return f"{self.settings.url} {self.settings.name}"

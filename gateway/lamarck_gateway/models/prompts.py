@@ -2,6 +2,7 @@
 
 A token covers at least one byte, so bytes bound tokens, about four times too high. A prompt that
 extends one already billed is bounded by the provider's own count plus the bytes that are new.
+So is one that only opens with the same tools or system text: a part is no more than the whole.
 """
 
 import hashlib
@@ -22,8 +23,12 @@ TOOL_TEMPLATE_TOKENS = 1024
 OFFICIAL_IMAGE_TOKENS = {"openai": 50_000, "anthropic": 5_000}
 _REMEMBERED_PROMPTS = 20_000
 _USUAL_BYTES_PER_TOKEN = 3
+_MOST_BYTES_PER_TOKEN = 8
 _IMAGE_TYPES = ("image", "image_url", "input_image")
 _SPACED_OR_ESCAPED = b",:{}[]<>&'" + bytes(range(128, 256))
+_STRUCTURED_FIELDS = frozenset(
+    ("tool_calls", "arguments", "tools", "response_format", "text", "output_config")
+)
 _CACHE_MARKS = ("cache_control", "prompt_cache_breakpoint")
 
 
@@ -50,7 +55,8 @@ class Part:
     def token_floor(self) -> int:
         """Fewer tokens than any ordinary text of this many words and letters can have."""
         words = self.data.split()
-        return max(min(len(words), len(self.data) // 5), sum(map(len, words)) // 8)
+        letters = sum(map(len, words))
+        return max(min(len(words), len(self.data) // 5), letters // _MOST_BYTES_PER_TOKEN)
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +65,8 @@ class Prompt:
     built_in_tools: int
     has_settings: bool
     """The first part is not a message: it holds the tools and the like."""
+    opening_parts: int
+    """The settings and the system text, which are read alike whatever follows them."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,19 +77,25 @@ class Size:
     """The provider's count of the longest prefix that it has billed before."""
     new_parts: list[Part]
     key: bytes
+    opening_keys: list[bytes]
+    opening_bytes: int
 
     def floor(self) -> int:
         return self.counted + sum(part.token_floor() for part in self.new_parts)
 
 
 def cut(dialect: Dialect, body: Json) -> Prompt:
-    parts = [_part(message) for message in dialect.conversation(body)]
+    messages = dialect.conversation(body)
+    parts = [_part(message) for message in messages]
     settings = {name: body[name] for name in dialect.prompt_fields if name in body}
     if settings:
         parts.insert(0, _part({"role": "settings"} | settings))
     tools = body.get("tools", ())
     built_in = sum(tool.get("type", "custom") not in ("function", "custom") for tool in tools)
-    return Prompt(parts, built_in, bool(settings))
+    # Some chat templates write the tools and the system text into the first user's turn.
+    opens = any(message.get("role") == "user" for message in messages[:2])
+    opening_parts = bool(settings) + (messages[0].get("role") == "system") if opens else 0
+    return Prompt(parts, built_in, bool(settings), opening_parts)
 
 
 class Counts:
@@ -89,31 +103,48 @@ class Counts:
 
     def __init__(self) -> None:
         self._counts: OrderedDict[bytes, int] = OrderedDict()
+        self._openings: OrderedDict[bytes, int] = OrderedDict()
 
     def size(self, prompt: Prompt, model: ModelSettings, route: str) -> Size:
         key = f"{model.url} {model.name} {route}".encode()
+        keys = []
         counted = known_parts = 0
         for position, part in enumerate(prompt.parts, 1):
-            key = hashlib.sha256(key + part.digest).digest()
+            keys.append(key := hashlib.sha256(key + part.digest).digest())
             if count := self._counts.get(key):
                 counted, known_parts = count, position
-        new_parts = prompt.parts[known_parts:]
-        text = sum(part.byte_bound() for part in new_parts)
-        added = TEMPLATE_TOKENS if model.template_tokens is None else model.template_tokens
+        new_parts, opening_keys = prompt.parts[known_parts:], keys[: prompt.opening_parts]
+        bounds = [_part_bound(part, model) for part in new_parts]
         if prompt.has_settings and not known_parts:
-            added += TOOL_TEMPLATE_TOKENS * (1 + prompt.built_in_tools)
-        if images := sum(part.images for part in new_parts):
-            added += images * _image_tokens(model)
+            bounds[0] += TOOL_TEMPLATE_TOKENS * (1 + prompt.built_in_tools)
+        bound = counted + sum(bounds)
+        for position, opening in enumerate(() if known_parts else opening_keys, 1):
+            if count := self._openings.get(opening):
+                bound = min(bound, count + sum(bounds[position:]))
+        bound += TEMPLATE_TOKENS if model.template_tokens is None else model.template_tokens
         likely = counted + sum(len(part.data) for part in new_parts) // _USUAL_BYTES_PER_TOKEN
-        return Size(counted + text + added, likely, counted, new_parts, key)
+        opening_bytes = sum(len(part.data) for part in prompt.parts[: prompt.opening_parts])
+        return Size(bound, likely, counted, new_parts, key, opening_keys, opening_bytes)
 
     def remember(self, size: Size, input_tokens: int) -> None:
         # Some servers leave what they had cached out of the count.
         if input_tokens >= size.counted:
-            self._counts[size.key] = input_tokens
-            self._counts.move_to_end(size.key)
-            if len(self._counts) > _REMEMBERED_PROMPTS:
-                self._counts.popitem(last=False)
+            _keep(self._counts, size.key, input_tokens)
+        if not size.counted and input_tokens >= size.opening_bytes // _MOST_BYTES_PER_TOKEN:
+            for key in size.opening_keys:
+                least = min(input_tokens, self._openings.get(key, input_tokens))
+                _keep(self._openings, key, least)
+
+
+def _keep(counts: OrderedDict[bytes, int], key: bytes, count: int) -> None:
+    counts[key] = count
+    counts.move_to_end(key)
+    if len(counts) > _REMEMBERED_PROMPTS:
+        counts.popitem(last=False)
+
+
+def _part_bound(part: Part, model: ModelSettings) -> int:
+    return part.byte_bound() + (part.images and part.images * _image_tokens(model))
 
 
 def _normalised_bytes(text: str) -> int:
@@ -139,7 +170,7 @@ def _part(message: Json) -> Part:
     data = orjson.dumps(plain)
     content = plain.get("content")
     uses_tools = type(content) is list and any("input" in block for block in content)
-    structured = uses_tools or "tool_calls" in plain or "arguments" in plain or "tools" in plain
+    structured = uses_tools or not _STRUCTURED_FIELDS.isdisjoint(plain)
     return Part(data, hashlib.sha256(data).digest(), len(images), structured)
 
 

@@ -74,13 +74,25 @@ class Cap(NamedTuple):
 
 
 class OverBudget(LamarckError):
-    """`would_fit_later` is true when nothing but other open holds is in the way."""
+    """`would_fit_later` is true when nothing but other open holds is in the way.
 
-    def __init__(self, message: str, scope: Scope, command: str, *, would_fit_later: bool) -> None:
+    `oversized` is true when the money has not run out, and only this call is too large for it.
+    """
+
+    def __init__(
+        self,
+        message: str,
+        scope: Scope,
+        command: str,
+        *,
+        would_fit_later: bool,
+        oversized: bool = False,
+    ) -> None:
         super().__init__(message)
         self.scope = scope
         self.command = command
         self.would_fit_later = would_fit_later
+        self.oversized = oversized
 
 
 _BUDGET = Prepared(select(budget))

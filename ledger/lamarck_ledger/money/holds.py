@@ -96,10 +96,13 @@ def hold(
     minimum: int | None = None,
     lease_seconds: float,
     patient: bool = False,
+    ordinary: int | None = None,
 ) -> Hold:
     """Grants the most, from `minimum` up to `amount`, that fits the wallet and every cap.
 
     A `patient` call is refused, to ask again, rather than given less because of other holds.
+    A cap that refuses has not run out if it still covers an `ordinary` call, and as much again
+    as the run has spent.
     Keys that rise with time keep the journal's index cheap to extend.
     """
     minimum = amount if minimum is None else minimum
@@ -120,7 +123,10 @@ def hold(
     if patient:
         minimum = max(minimum, min(amount, *[limit.amount - limit.spent for limit in limits]))
     if granted < minimum:
-        raise _refusal(conn, limits, minimum, spender.agent)
+        ample = minimum
+        if ordinary is not None and ordinary < minimum:
+            ample = min(minimum, max(ordinary, spent_in_run(conn, spender.run or "")))
+        raise _refusal(conn, limits, minimum, ample, spender.agent)
 
     lease = {"key": key, "at": at, "expires_at": at + lease_seconds}
     _OPEN.run(conn, {**lease, **request, "amount": granted})
@@ -194,22 +200,29 @@ def _check(
         raise InvalidEntry(f"A call has at most {MAX_PERMITS} permits, with distinct ids.")
 
 
-def _refusal(conn: Connection, limits: list[Cap], needed: int, agent: str | None) -> OverBudget:
-    exhausted = [limit for limit in limits if limit.amount - limit.spent < needed]
+def _refusal(
+    conn: Connection, limits: list[Cap], needed: int, ample: int, agent: str | None
+) -> OverBudget:
+    too_small = [limit for limit in limits if limit.amount - limit.spent < needed]
+    exhausted = [limit for limit in too_small if limit.amount - limit.spent < ample]
     for cap in exhausted:
         if cap.scope is not Scope.WALLET:
             even_if_refused(conn, partial(caps.alert, cap=cap, percent=100, agent=agent))
-    limit = exhausted[0] if exhausted else min(limits, key=lambda limit: limit.left)
+    limit = next(iter(exhausted or too_small), min(limits, key=lambda limit: limit.left))
+    oversized = not exhausted if too_small else limit.left >= ample
     if limit.scope is Scope.WALLET:
         title, command = describe(limit.name), how_to_fund(limit.name)
     else:
         title, command = limit.title, limit.command
     in_flight = f" after ${to_text(limit.held)} held for calls in flight" if limit.held else ""
+    advice = "Send less, or raise" if oversized else "Raise"
     message = (
         f"{title} has ${to_text(max(0, limit.left))} left{in_flight}, and this call needs "
-        f"${to_text(needed)}. Raise it with `{command}`."
+        f"${to_text(needed)}. {advice} it with `{command}`."
     )
-    return OverBudget(message, limit.scope, command, would_fit_later=not exhausted)
+    return OverBudget(
+        message, limit.scope, command, would_fit_later=not too_small, oversized=oversized
+    )
 
 
 def _entry(hold: Hold, amount: int, usage: Usage) -> Entry:

@@ -220,3 +220,46 @@ async def test_a_local_model_costs_no_real_money(rig, db):
     await rig.post()
     [line] = db.read_sync(statement, by="model")
     assert (line.spent, line.spent_notional) == (0, rig.billed())
+
+
+def saying(text):
+    return [{"role": "user", "content": text}]
+
+
+async def test_a_prompt_too_large_for_ample_money_excuses_nothing_and_raises_no_alert(unfunded, db):
+    rig = unfunded
+    fund(db, wallets={"ada": DOLLAR}, per_day="0.10")
+    refused = await rig.post(messages=saying("x" * 200_000))
+    assert (refused.status, "Send less" in refused.said) == (402, True)
+    assert db.read_sync(transcripts.outcome, "run-1").refused_for_budget == 0
+    assert db.read_sync(flags.list_flags, kinds=["budget_reached"]) == []
+
+    # Once the run has used most of the money, the same refusal is a real shortage.
+    rig.reply = Reply("OK", input_tokens=60_000)
+    assert (await rig.post(messages=saying("y" * 60_000), max_tokens=10)).status == 200
+    assert (await rig.post(messages=saying("x" * 200_000))).status == 402
+    assert db.read_sync(transcripts.outcome, "run-1").refused_for_budget == 1
+    assert db.read_sync(flags.list_flags, kinds=["budget_reached"])
+
+
+async def test_a_wallet_too_small_for_an_ordinary_call_excuses_the_run(unfunded, db):
+    fund(db, wallets={"ada": 10_000_000})
+    assert (await unfunded.post(messages=saying("x" * 20_000))).status == 402
+    assert db.read_sync(transcripts.outcome, "run-1").refused_for_budget == 1
+
+
+@pytest.mark.parametrize(("counted", "status"), [(3000, 200), (5, 402)])
+async def test_tools_that_were_counted_once_are_held_by_that_count(unfunded, db, counted, status):
+    """A count too low to be true, as from a server that omits what it cached, is not trusted."""
+    rig, poor = unfunded, unfunded.issue("bob", "run-2").token
+    fund(db, wallets={"ada": DOLLAR, "bob": 6_000_000})
+    described = {"description": "Does one thing well. " * 20}
+    tools = [{"type": "function", "function": {"name": f"t{n}"} | described} for n in range(24)]
+    task = [{"role": "system", "content": "You are Bob."}, *saying("Another task")]
+    assert (await rig.post(token=poor, tools=tools, messages=task)).status == 402
+
+    rig.reply = Reply("OK", input_tokens=counted)
+    assert (await rig.post(tools=tools)).status == 200
+    assert (await rig.post(token=poor, tools=tools, messages=task)).status == status
+    assert (await rig.post(token=poor, tools=tools[1:], messages=task)).status == 402
+    assert db.read_sync(pauses.paused_models) == []
