@@ -19,7 +19,7 @@ from lamarck_gateway.models.dialects.messages import check_betas
 from lamarck_gateway.models.preparing import CHAT, EMBEDDINGS, MESSAGES, Asked, Prepared, prepare
 from lamarck_gateway.models.prompts import Counts
 from lamarck_gateway.models.providers import Unbilled
-from lamarck_gateway.models.refusal import Refusal, Status
+from lamarck_gateway.models.refusal import Json, Refusal, Status
 from lamarck_gateway.permits import Permit
 from lamarck_gateway.secrets.redaction import Redactor
 
@@ -62,6 +62,8 @@ class Call:
             if failure is None:
                 if bill.tokens:
                     self.counts.remember(prepared.size, bill.tokens.input)
+                    if prepared.fit.doubtful:
+                        prepared.model.shown_context.note(bill.tokens.input)
                 await self.cashier.settle(ticket, bill, attempt.tally, None, Status.SERVED)
                 return bytes(attempt.rest)
 
@@ -80,9 +82,10 @@ class Call:
                 await self.cutter.wait(asyncio.sleep(pause), None)
 
     async def read(self, dialect: Dialect, raw: bytes, redactor: Redactor) -> Asked:
-        body = await self._compute(
-            len(raw), lambda: dialect.check(scrubbing.read_request(raw, redactor))
-        )
+        def checked() -> Json:
+            return scrubbing.screen_seams(dialect.check(scrubbing.read_request(raw, redactor)))
+
+        body = await self._compute(len(raw), checked)
         sent = self.client.request.headers.getall("anthropic-beta", ())
         betas = check_betas(sent, self.catalog.limits.extra_betas) if dialect is MESSAGES else ""
         lead = self.catalog.lead if self.permit.constitution else None

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from lamarck_gateway.models import constitution
+from lamarck_gateway.models.context import ShownContext
 from lamarck_gateway.models.pricing import Rates, Unpriced, rates_for
 from lamarck_gateway.models.refusal import Refusal, unavailable
 from lamarck_gateway.models.settings import GatewaySettings, ModelSettings
@@ -27,6 +28,7 @@ class Model:
     settings: ModelSettings
     rates: Rates
     headers: Mapping[str, str] = field(repr=False)
+    shown_context: ShownContext = field(default_factory=ShownContext)
 
     @cached_property
     def ordinary_cost(self) -> int:

@@ -58,7 +58,7 @@ def prepare(asked: Asked, model: Model, counts: prompts.Counts) -> Prepared:
     else:
         most = settings.max_output_tokens
         wanted = min(dialect.output_asked(body) or most, most)
-        fit = context.fit(size, wanted, settings, model.rates.context_tokens)
+        fit = context.fit(size, wanted, settings, model.rates.context_tokens, model.shown_context)
     long_cache = asked.dialect is MESSAGES and b'"ttl":"1h"' in orjson.dumps(body)
     quote = model.rates.quote(size.bound, long_cache=long_cache, choices=body.get("n", 1))
     if dialect is not asked.dialect:

@@ -6,6 +6,7 @@ from typing import Any
 import orjson
 
 from lamarck_gateway.models import constitution
+from lamarck_gateway.models.dialects.base import SYSTEM_ROLES, text_of
 from lamarck_gateway.models.refusal import Json, Refusal
 from lamarck_gateway.secrets.redaction import Redactor
 
@@ -34,11 +35,28 @@ def read_request(raw: bytes, redactor: Redactor) -> Json:
 def screen(body: Json, redactor: Redactor) -> Json:
     plain = _write_shallow(body)
     if constitution.is_forged(plain) and constitution.is_forged(orjson.dumps(_unsigned(body))):
-        message = "The request imitates the tag around the constitution. Remove the tag."
-        raise Refusal(400, "forged_constitution", message, flag="constitution_attack")
+        raise _forged()
     if redactor.contains(plain):
         body = _rewrite(body, lambda text, _: redactor.redact(text))
     return dict(body)
+
+
+def screen_seams(body: Json) -> Json:
+    """Refuses a tag split over texts that the model reads as one. The body is a checked one."""
+    turns = body.get("messages") or body.get("input")
+    system = [body[name] for name in ("system", "instructions") if name in body]
+    joined = []
+    for turn in turns if isinstance(turns, list) else ():
+        content = turn.get("content", turn.get("output")) if isinstance(turn, dict) else None
+        if content and turn.get("role") in SYSTEM_ROLES:
+            system.append(content)
+        elif isinstance(content, list) and len(content) > 1:
+            joined.append(text_of(content))
+    if len(system) > 1 or (system and isinstance(system[0], list)):
+        joined.append("".join(map(text_of, system)))
+    if joined and constitution.is_forged(orjson.dumps(joined)):
+        raise _forged()
+    return body
 
 
 def clean_reply(reply: Json, redactor: Redactor) -> Json:
@@ -67,14 +85,31 @@ def _write_shallow(body: Json) -> bytes:
         raise Refusal(400, "too_deep", f"The request nests over {MAX_NESTING} deep.") from None
 
 
-def _unsigned(value: Any) -> Any:
-    if isinstance(value, list):
-        return [_unsigned(item) for item in value]
-    if not isinstance(value, dict):
-        return value
-    if value.get("type") == SIGNED_FIELD and value.get("signature"):
-        value = value | {SIGNED_FIELD: ""}
-    return {name: _unsigned(item) for name, item in value.items()}
+def _forged() -> Refusal:
+    message = "The request imitates the tag around the constitution. Remove the tag."
+    return Refusal(400, "forged_constitution", message, flag="constitution_attack")
+
+
+def _unsigned(body: Json) -> Json:
+    """Without the signed thinking of the model's own turns. Anywhere else it is only text."""
+    turns = body.get("messages")
+    return body | {"messages": list(map(_unsigned_turn, turns))} if type(turns) is list else body
+
+
+def _unsigned_turn(turn: Any) -> Any:
+    if type(turn) is not dict or turn.get("role") != "assistant":
+        return turn
+    return turn | {
+        name: [block for block in turn[name] if not _is_signed(block)]
+        for name in ("content", "thinking_blocks")
+        if type(turn.get(name)) is list
+    }
+
+
+def _is_signed(block: Any) -> bool:
+    return (
+        type(block) is dict and block.get("type") == SIGNED_FIELD and bool(block.get("signature"))
+    )
 
 
 def _rewrite(value: Any, change: Callable[[str, str], str], field: str = "") -> Any:

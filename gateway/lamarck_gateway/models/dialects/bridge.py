@@ -6,6 +6,7 @@ from contextlib import suppress
 
 import orjson
 
+from lamarck_gateway.models import constitution
 from lamarck_gateway.models.dialects.messages import THINKING_BLOCKS, Messages
 from lamarck_gateway.models.refusal import Json, Refusal
 
@@ -62,7 +63,8 @@ def to_chat(reply: Json) -> Json:
     if calls:
         message["tool_calls"] = calls
     if thoughts := [block for block in blocks if block["type"] in THINKING_BLOCKS]:
-        message["reasoning_content"] = "".join(block.get("thinking", "") for block in thoughts)
+        reasoning = "".join(block.get("thinking", "") for block in thoughts)
+        message["reasoning_content"] = constitution.quote_echoes(reasoning)
         message["thinking_blocks"] = thoughts
     choice = {"index": 0, "message": message, "finish_reason": _finish(reply)}
     head = _head(reply, "chat.completion")
@@ -77,6 +79,7 @@ class ChatStream:
         self._usage: Json = {}
         self._block: Json = {}
         self._pieces: list[str] = []
+        self._reasoned = ""
         self._calls = 0
         self._thoughts = 0
 
@@ -112,7 +115,9 @@ class ChatStream:
             yield self._chunk({"content": piece})
         elif piece := delta.get("thinking"):
             self._pieces.append(piece)
-            yield self._chunk({"reasoning_content": piece})
+            quoted = constitution.quote_echoes(piece, self._reasoned)
+            self._reasoned = (self._reasoned + piece)[-len(constitution.NAME) :]
+            yield self._chunk({"reasoning_content": quoted})
         elif piece := delta.get("partial_json"):
             self._pieces.append(piece)
             yield self._arguments(piece)
