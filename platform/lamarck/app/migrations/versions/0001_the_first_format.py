@@ -649,10 +649,13 @@ def upgrade() -> None:
         sa.Column("kind", sa.String(), nullable=False),
         sa.Column("seen", sa.Boolean(), nullable=False),
         sa.Column("status", sa.String(), nullable=True),
+        sa.Column("size", sa.Integer(), nullable=False),
         sa.Column("data", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_transcripts")),
     )
-    op.create_index(op.f("ix_transcripts_run_id"), "transcripts", ["run", "id"], unique=False)
+    op.create_index(
+        op.f("ix_transcripts_run_id_size"), "transcripts", ["run", "id", "size"], unique=False
+    )
     op.create_table(
         "trials",
         sa.Column("id", sa.Integer(), nullable=False),
