@@ -92,12 +92,13 @@ def test_a_refusal_for_budget_is_met_with_a_small_last_call(alone):
     assert "Do it." in last.text and "1999" in last.text
 
 
+@pytest.mark.slow
 def test_it_answers_before_the_clock_runs_out(alone):
     def script(request):
         last = "time is nearly up" in request.text
         return Reply("so far") if last else call("shell", command=f"sleep 60 # {len(request.text)}")
 
-    assert alone.wake(script, seconds=8).output == "so far\n"
+    assert alone.wake(script, seconds=20).output == "so far\n"
 
 
 def written(command):

@@ -36,7 +36,8 @@ class EditReason(Body):
 
 
 async def allowance(db: Database, permit: permits.Permit) -> dict[str, str | None]:
-    left = [cap - await db.read(spent_under, capped) for capped, cap in permit.limits]
+    caps = [(holder, cap) for holder, cap in permit.limits if cap is not None]
+    left = [cap - await db.read(spent_under, holder) for holder, cap in caps]
     return {"left": to_text(max(min(left), 0)) if left else None}
 
 
@@ -65,7 +66,8 @@ def routes(db: Database) -> APIRouter:
 
     @router.post("/edits", status_code=202)
     async def explain_edit(caller: Caller, body: EditReason) -> dict[str, bool]:
-        await db.write(log.note, caller.permit.run, edit_reason=caller.redact(body.reason))
+        reason = caller.redact(body.reason)
+        await db.write(lambda conn: log.note(conn, caller.permit.run, edit_reason=reason))
         return {"accepted": True}
 
     @router.get("/episodes")
