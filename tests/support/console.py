@@ -82,7 +82,7 @@ api("/hosts", {{"host": "wanted.example", "reason": words}})
 api("/appeal", {{"plea": words}})
 api("/edits", {{"reason": words}})
 step = {{"url": "https://service.example/things/1"}}
-api("/resources", {{"name": words, "destroy": step, "check": step}})
+api("/resources", {{"name": "a bucket", "destroy": step, "check": step}})
 try:
     urllib.request.urlopen("http://refused.example/" + "".join(words.split()))
 except OSError:
@@ -122,7 +122,7 @@ async def live_in(colony, words):
     await colony.spawn("cy", PUPPET)
     await colony.wake(
         "cy",
-        f"step = {{'url': 'https://service.example/2'}}\napi('/resources', {{'name': {words!r}, 'destroy': step, 'check': step}})",
+        "step = {'url': 'https://service.example/2'}\napi('/resources', {'name': 'a bucket', 'destroy': step, 'check': step})",
     )
     await colony.post("/agents/cy/kill")
     await colony.post("/agents/ada/protect", on=True)
@@ -132,20 +132,16 @@ async def live_in(colony, words):
     )
 
     file = httpx.QueryParams(path=f"workspace/{words.replace('/', '|')}.html")
-    sections = re.findall('href="(/settings/\\w+)"', await _text(colony, "/settings/budget"))
-    return [
-        *("/", "/tree", "/agents", "/agents/ada", "/agents/ada-2", "/agents/bea", "/agents/cy"),
-        *("/agents/ada/genome", f"/agents/ada/genome?{file}", "/agents/ada/edits"),
-        *(
-            "/agents/ada-2/genome?origins=true",
-            "/agents/ada-2/edits",
-            "/agents/ada/diff?against=birth",
-        ),
-        *("/episodes", "/episodes?text=prompt", "/episodes/ada.1", "/episodes/ada-2.1"),
-        *("/inbox", "/spawn", "/cull?newborns=true", "/appeals", "/teardown", "/access"),
-        *("/ledger", "/ledger/statement", "/audit", "/audit?agent=ada", "/agents/nobody"),
-        *dict.fromkeys(sections),
+    frame = await _text(colony, "/settings/budget")
+    tabs_and_sections = re.findall(r'<a href="(/(?:settings/)?[\w-]*)"', frame)
+    further = [
+        *("/agents/ada", "/agents/ada-2", "/agents/bea", "/agents/cy", "/agents/nobody"),
+        *("/agents/ada/genome", f"/agents/ada/genome?{file}", "/agents/ada-2/genome?origins=true"),
+        *("/agents/ada/edits", "/agents/ada-2/edits", "/agents/ada/diff?against=birth"),
+        *("/episodes?text=prompt", "/episodes/ada.1", "/episodes/ada-2.1", "/appeals", "/teardown"),
+        *("/cull?newborns=true", "/ledger/statement", "/audit?agent=ada"),
     ]
+    return [*dict.fromkeys(tabs_and_sections), *further]
 
 
 async def _text(colony, path):

@@ -21,6 +21,9 @@ HEADLINES = {
     "genome.changed": "was changed by the owner: {summary}",
     "teardown.finished": "was torn down by Charon",
     "jobs.added": "Jobs added: {jobs}",
+    "trial.decided": "Trial {trial} ended: {verdict}",
+    "promotion.made": "Trial {trial} was promoted",
+    "promotion.rolled_back": "Trial {trial} was rolled back",
     "colony.stopped": "The kill switch was thrown",
     "colony.started": "The kill switch was released",
 }

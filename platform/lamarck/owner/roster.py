@@ -124,10 +124,10 @@ class Roster:
         query = select(*agents.c[Twig._fields]).order_by(agents.c.id)
         return await self.db.read(lambda conn: list(map(Twig._make, conn.execute(query).all())))
 
-    async def fitness(self) -> dict[str, int]:
-        """Of the living, as culls judge it."""
+    async def merits(self) -> dict[str, tuple[bool, int]]:
+        """What culls rank the living by: whether each has earned, then its fitness."""
         living = await self.db.read(fitness.field, await self.settings.last_valid())
-        return {each.name: each.fitness for each in living}
+        return {each.name: each.merit for each in living}
 
     async def burials(self, limit: int) -> list[Burial]:
         """Deaths that Charon has not finished with, then the latest ones."""

@@ -1,6 +1,7 @@
 """The console's forms do what the Owner API does, and say why when they cannot."""
 
 import csv
+import html
 import json
 import re
 import sqlite3
@@ -176,7 +177,10 @@ async def test_the_inbox_grants_a_host_and_installs_an_edit(colony, console):
     await colony.post("/agents/ada/auto-apply", on=False)
     await colony.wake("ada", "api('/hosts', {'host': 'a.example'}); Path('harness/new.py').touch()")
     proposal, wish = await colony.get("/flags")
-    assert "/agents/ada/approve" in (await console.get("/inbox")).text
+    review = re.search('href="(.*?)">Review the edit', (await console.get("/inbox")).text)[1]
+    diff = (await console.get(html.unescape(review))).text
+    assert "harness/new.py" in diff
+    assert "Install this edit" in diff
 
     await do(console, f"/inbox/{wish['id']}/allow", host="a.example")
     await do(console, "/agents/ada/approve", version=proposal["facts"]["version"])

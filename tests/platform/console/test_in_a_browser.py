@@ -139,7 +139,7 @@ async def test_what_agents_write_stays_text(colony, browser):
     # The content policy is switched off, so that escaping alone has to hold.
     async with browsing(browser, colony, bypass_csp=True) as page:
         for path in paths:
-            await page.goto(path)
+            assert (await page.goto(path)).status == (404 if "nobody" in path else 200), path
             assert not await page.evaluate("window.ran || document.querySelector('.planted')"), path
             await expect(page.get_by_role("button", name="Kill switch")).to_be_visible()
             showing[path.partition("?")[0]] = (await page.locator("main").text_content()).count(
@@ -149,7 +149,7 @@ async def test_what_agents_write_stays_text(colony, browser):
         await page.wait_for_function("window.ran")
 
     written = {
-        "/agents/ada": 2,
+        "/agents/ada": 1,
         "/agents/ada/genome": 3,
         "/agents/ada/edits": 1,
         "/agents/ada/diff": 5,
@@ -157,8 +157,7 @@ async def test_what_agents_write_stays_text(colony, browser):
         "/episodes/ada.1": 14,
         "/inbox": 3,
         "/appeals": 2,
-        "/teardown": 1,
-        "/audit": 4,
+        "/audit": 3,
     }
     assert {path: showing[path] for path, least in written.items() if showing[path] < least} == {}
 

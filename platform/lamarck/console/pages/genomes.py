@@ -102,6 +102,8 @@ def pages(
     @router.post("/approve")
     async def approve(view: View, name: str, version: Text) -> Response:
         await genomes.approve(name, version)
-        return view.done(f"The edit is installed. It is self-tested before {name} next runs.")
+        return view.done(
+            f"The edit is installed. It is self-tested before {name} next runs.", go="/inbox"
+        )
 
     return Pages(router)

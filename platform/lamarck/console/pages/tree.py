@@ -16,9 +16,9 @@ def pages(roster: Roster, scores: Scores) -> Pages:
     @router.get("/nodes")
     async def nodes() -> Response:
         """Rows in the order that static/tree/layout.js reads."""
-        tallies, fitness, untried = await scores.tallies(), await roster.fitness(), Tally()
+        tallies, merits, untried = await scores.tallies(), await roster.merits(), Tally()
         rows = [
-            (*twig, *tallies.get(twig.name, untried)[:2], fitness.get(twig.name))
+            (*twig, *tallies.get(twig.name, untried)[:2], *merits.get(twig.name, (False, None)))
             for twig in await roster.twigs()
         ]
         return Response(orjson.dumps(rows), media_type="application/json")

@@ -33,7 +33,7 @@ export function draw(canvas, tree, camera, { chosen, colour }) {
   };
   const { x, y } = camera;
   const inView = (node) => y(node) > -30 && y(node) < height + 30 && x(node) > -200 && x(node) < width + camera.column;
-  const radius = Math.max(1.6, Math.min(7, camera.row / 3, camera.column / 3));
+  const radius = Math.max(2, Math.min(7, camera.row / 3, camera.column / 3));
   const elbow = Math.min(22, camera.column / 2);
 
   function trace(nodes, stroke, thickness) {
@@ -58,7 +58,7 @@ export function draw(canvas, tree, camera, { chosen, colour }) {
 
   const descent = [];
   for (let node = chosen; node; node = node.parent) descent.push(node);
-  trace(tree.nodes, theme.faint, camera.row < 3 ? 0.5 : 1.2);
+  trace(tree.nodes, theme.faint, camera.row < 1 ? 0.8 : 1.4);
   trace(descent, theme.accent, 2);
 
   const visible = tree.nodes.filter(inView);

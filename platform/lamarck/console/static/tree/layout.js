@@ -2,9 +2,9 @@
 
 export function layOut(rows, livingOnly) {
   const byName = new Map();
-  for (const [name, parentName, status, origin, passed, tried, fitness] of rows) {
+  for (const [name, parentName, status, origin, passed, tried, earns, fitness] of rows) {
     const parent = byName.get(parentName);
-    const node = { name, parent, status, origin, passed, tried, fitness, children: [] };
+    const node = { name, parent, status, origin, passed, tried, earns, fitness, children: [] };
     node.depth = parent ? parent.depth + 1 : 0;
     node.lineage = parent ? parent.lineage : name;
     byName.set(name, node);
@@ -32,11 +32,17 @@ export function layOut(rows, livingOnly) {
     if (node.children.length) node.row = (node.children[0].row + node.children.at(-1).row) / 2;
   }
   const columns = Map.groupBy(nodes.toSorted((a, b) => a.row - b.row), (node) => node.depth);
-  const fit = nodes.filter((node) => node.fitness !== null).sort((a, b) => a.fitness - b.fitness);
-  // By rank, so that one rich agent does not leave all the others the same colour.
-  fit.forEach((node, place) => {
-    const tied = place && fit[place - 1].fitness === node.fitness;
-    node.standing = tied ? fit[place - 1].standing : place / Math.max(1, fit.length - 1);
-  });
+  rank(nodes.filter((node) => node.fitness !== null));
   return { nodes, columns, rows: top.nextRow };
+}
+
+// As culls do, earners first. Colour goes by rank, or one rich agent would make the rest alike.
+function rank(living) {
+  living.sort((a, b) => a.earns - b.earns || a.fitness - b.fitness);
+  let below = 0;
+  for (const tied of Map.groupBy(living, (node) => `${node.earns} ${node.fitness}`).values()) {
+    const middle = below + (tied.length - 1) / 2;
+    for (const node of tied) node.standing = living.length > 1 ? middle / (living.length - 1) : 1;
+    below += tied.length;
+  }
 }

@@ -48,7 +48,7 @@ function arrange(refit) {
 function reveal(node) {
   const [width, height] = size();
   const [x, y] = [camera.x(node), camera.y(node)];
-  if (camera.row < 12) camera.zoom(Infinity, x, y);
+  while (camera.level < 1 && (camera.row < 26 || camera.column < 130)) camera.zoom(1.1, x, y);
   if (camera.level || x < 0 || x > width - 100 || y < 20 || y > height - 20) camera.centre(node, width, height);
   choose(node);
 }
