@@ -8,7 +8,7 @@ import structlog
 from aiohttp import web
 
 from lamarck_gateway.gatekeeper import Denied, Gatekeeper
-from lamarck_gateway.models import lookups, providers, transcripts
+from lamarck_gateway.models import lookups, providers, retention
 from lamarck_gateway.models.answering import Client, json_response
 from lamarck_gateway.models.billing import Cashier
 from lamarck_gateway.models.calls import Call
@@ -30,7 +30,8 @@ __all__ = ["ModelGateway", "Rules"]
 
 log = structlog.get_logger()
 
-UPKEEP_SECONDS = 300.0
+UPKEEP_SECONDS = 120.0
+_FIRST_UPKEEP_SECONDS = 10.0
 _CLOSING_SECONDS = 5
 _PAID = {
     "/v1/chat/completions": CHAT,
@@ -157,15 +158,16 @@ class ModelGateway:
             await asyncio.wait(list(self._open_calls.values()))
 
     async def _keep_up(self) -> None:
-        """Charges the holds that a lost gateway left, and deletes transcripts past their time."""
+        """Charges the holds that a lost gateway left, and deletes transcripts past their limits."""
+        # The first is soon, since a colony may only ever be up for short runs.
+        await asyncio.sleep(min(_FIRST_UPKEEP_SECONDS, UPKEEP_SECONDS))
         while True:
-            await asyncio.sleep(UPKEEP_SECONDS)
             try:
                 await self._db.write(holds.expire_holds)
-                if days := (await self._rules()).gateway.transcript_days:
-                    await self._db.write(transcripts.prune, days)
+                await retention.prune(self._db, (await self._rules()).gateway)
             except Exception as error:
                 log.warning("the gateway's upkeep failed", error=str(error))
+            await asyncio.sleep(UPKEEP_SECONDS)
 
 
 def _as_refusal(error: Exception) -> Refusal:

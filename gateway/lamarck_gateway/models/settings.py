@@ -132,8 +132,14 @@ class GatewaySettings(Section):
     max_transcript_bytes: int = Field(
         default=512 * 2**20, gt=0, description="The new prompt text that one run may send."
     )
+    kept_transcript_bytes: int = Field(
+        default=2 * 2**30,
+        gt=0,
+        description="The transcripts kept of runs that are over. Past it, the agent with the most "
+        "loses its oldest.",
+    )
     transcript_days: float | None = Field(
-        default=None, gt=0, description="Delete a run's transcript after this long. Unset: keep."
+        default=None, gt=0, description="Delete a run's transcript after this long, if set."
     )
     extra_betas: tuple[str, ...] = Field(
         default=(),

@@ -20,6 +20,7 @@ from lamarck_ledger.sql import Prepared, RowId, clamp_id, page_size
 PROMPT = "prompt"
 REPLY = "reply"
 PAGE_CHARACTERS = 8 * 2**20
+_ROW_BYTES = 120
 _EXCERPT_CHARACTERS = 150
 _SEARCHED_ENTRIES = 2000
 _NOT_WORDS = ("call", "model", "role", "type", "finish", "cost", "id", "tool_call_id", "signature")
@@ -34,8 +35,10 @@ transcripts = sa.Table(
     sa.Column("kind", sa.String, nullable=False),
     sa.Column("seen", sa.Boolean, nullable=False),
     sa.Column("status", sa.String),
+    sa.Column("size", sa.Integer, nullable=False),
     sa.Column("data", sa.Text, nullable=False),
-    sa.Index(None, "run", "id"),
+    # With the size, so that adding it up reads no text.
+    sa.Index(None, "run", "id", "size"),
 )
 
 _ADD = Prepared(
@@ -157,30 +160,22 @@ def outcome(conn: sa.Connection, run: str) -> Outcome:
 
 
 def erase(conn: sa.Connection, agent: str) -> int:
-    return _delete(conn, _runs_of(agent))
-
-
-def prune(conn: sa.Connection, keep_days: float) -> int:
-    """Deletes whole runs, since a prompt leans on earlier ones, once they have long been over."""
-    over = permits.c.expires_at < now(conn) - keep_days * 86_400
-    return _delete(conn, sa.select(permits.c.run).where(over))
+    theirs = transcripts.c.run.in_(_runs_of(agent))
+    return conn.execute(sa.delete(transcripts).where(theirs)).rowcount
 
 
 def _add(
     conn: sa.Connection, permit: Permit, kind: str, data: str, status: str | None, *, seen: bool
 ) -> int:
     data = "{}" if permit.sealed else data
-    row = {"at": now(conn), "run": permit.run, "permit": permit.id, "kind": kind}
+    size = _ROW_BYTES + len(data if data.isascii() else data.encode())
+    row = {"at": now(conn), "run": permit.run, "permit": permit.id, "kind": kind, "size": size}
     entry_id: int = _ADD.all(conn, row | {"seen": seen, "status": status, "data": data})[0][0]
     return entry_id
 
 
 def _runs_of(agent: str) -> sa.Select[Any]:
     return sa.select(permits.c.run).where(permits.c.agent == agent).correlate(None)
-
-
-def _delete(conn: sa.Connection, runs: sa.Select[Any]) -> int:
-    return conn.execute(sa.delete(transcripts).where(transcripts.c.run.in_(runs))).rowcount
 
 
 def _excerpt(data: Json, text: str) -> str | None:

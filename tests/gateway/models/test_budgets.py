@@ -9,7 +9,8 @@ import pytest
 
 from lamarck_boot.scripted import Reply
 from lamarck_gateway import permits
-from lamarck_gateway.models import pauses, transcripts
+from lamarck_gateway.models import pauses, retention, transcripts
+from lamarck_gateway.models.settings import GatewaySettings
 from lamarck_ledger import flags
 from lamarck_ledger.dollars import to_text
 from lamarck_ledger.errors import NotFound
@@ -72,6 +73,7 @@ async def test_two_gateways_on_one_database_share_the_wallet(each_database_url, 
         assert first.read_sync(transcripts.outcome, "run-1").served == statuses[200]
         assert first.read_sync(transcripts.search, "hELLO", agent="ada")
         assert len(one.entries()) == 200 + statuses[200]
+        await retention.prune(first, GatewaySettings(kept_transcript_bytes=1, transcript_days=1))
         assert first.write_sync(transcripts.erase, "ada") == 200 + statuses[200]
     assert first.read_sync(verify).ok
     first.close()

@@ -5,7 +5,8 @@ import sqlalchemy as sa
 
 from lamarck_boot.scripted import Reply
 from lamarck_gateway import permits
-from lamarck_gateway.models import transcripts
+from lamarck_gateway.models import retention, transcripts
+from lamarck_gateway.models.settings import GatewaySettings
 from lamarck_gateway.models.transcripts import Outcome
 from lamarck_ledger.db import metadata
 from lamarck_ledger.verify import verify
@@ -137,3 +138,23 @@ async def test_a_sub_agents_own_cap_excuses_nothing(rig, db):
     child = db.write_sync(permits.issue_child, rig.permit, cap=1, label="helper")
     assert (await rig.post(token=child.token)).status == 402
     assert db.read_sync(transcripts.outcome, "run-1") == Outcome(0, 0, 0)
+
+
+async def test_past_the_limit_the_agent_with_the_most_loses_its_oldest_finished_runs(rig, db):
+    runs = {"bob-1": 1, "ada-live": 5, "ada-1": 1, "ada-2": 1, "ada-3": 1, "bob-2": 1}
+    for run, entries in runs.items():
+        permit = rig.issue(run[:3], run).permit
+        db.write_sync(permits.issue_child, permit, cap=None, label="helper")
+        for _ in range(entries):
+            db.write_sync(transcripts.report, permit, "tool", {"result": "é" * 5000})
+        if run != "ada-live":
+            db.write_sync(permits.revoke_run, run)
+
+    async def kept(**limits):
+        await retention.prune(db, GatewaySettings(**limits))
+        return [run for run in runs if rig.entries(run)]
+
+    assert await kept() == await kept(kept_transcript_bytes=52_000) == list(runs)
+    assert await kept(kept_transcript_bytes=35_000) == ["bob-1", "ada-live", "ada-3", "bob-2"]
+    assert await kept(kept_transcript_bytes=1) == ["ada-live"]
+    assert db.read_sync(verify).ok
