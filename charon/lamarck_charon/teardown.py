@@ -23,7 +23,9 @@ def condemn(conn: Connection, agent: str) -> None:
     if registry.is_condemned(conn, agent):
         return
     conn.execute(insert(teardowns), {"agent": agent, "ordered_at": now(conn)})
-    count = _schedule(conn, resources.c.agent == agent, resources.c.state == State.LIVE)
+    # What was given up on in its lifetime is tried again, while its credentials still work.
+    standing = resources.c.state.in_([State.LIVE, State.FAILED])
+    count = _schedule(conn, resources.c.agent == agent, standing)
     facts = {"resources": count}
     events.record(conn, "teardown.ordered", actor="platform", agent=agent, facts=facts)
 

@@ -50,7 +50,7 @@ async def assert_agreement(colony, expected):
         step("private.py:PrivateFiles.save"),
         step(DELIVER),
         step(DELIVER, "transfers.py:transfer"),
-        step(DELIVER, "intents.py:end", marks=()),
+        step(DELIVER, "intents.py:end"),
         step("store.py:Genomes.publish", born=True, marks=()),
     ],
 )

@@ -6,7 +6,7 @@ import pytest
 from lamarck.runs.runner import SANDBOX
 from lamarck.sandbox.scratch import ScratchStore
 from lamarck_boot.tree import File
-from lamarck_charon import registry
+from lamarck_charon import recipes, registry
 from lamarck_gateway import permits
 from lamarck_ledger import flags
 from lamarck_ledger.money.accounts import ESCROW, OUTSIDE, standing, wallet
@@ -126,6 +126,17 @@ async def test_what_will_not_go_is_flagged_then_retried_or_resolved(
     assert not await colony.db.read(flags.list_flags, kinds=["teardown_failed"])
 
 
+async def test_what_failed_to_go_in_life_is_tried_again_at_death(colony_with_ada, buckets):
+    colony = colony_with_ada
+    await colony.db.write(recipes.give_up, "ada", await buckets.make(colony, "ada", "store"))
+    buckets.broken = True
+    await colony.parts.death.charon.work(last_try=True)
+    assert (await states(colony))["store"] == "failed"
+    buckets.broken = False
+    assert (await colony.post("/agents/ada/kill"))["left"] == []
+    assert not await colony.db.read(flags.list_flags, kinds=["teardown_failed"])
+
+
 async def test_a_stopped_colony_sends_nothing_and_loses_no_attempt(colony_with_ada, buckets, clock):
     colony = colony_with_ada
     await buckets.make(colony, "ada", "store")
@@ -230,6 +241,7 @@ async def test_a_later_part_adds_its_own_kind_and_hook(colony):
     assert (boxes, told) == ({"bo@"}, ["ada"])
 
 
+@pytest.mark.slow
 async def test_teardown_ends_a_colony_whose_server_is_down(colony_with_ada, buckets):
     colony = colony_with_ada
     await buckets.make(colony, "ada", "store")

@@ -16,12 +16,14 @@ from tests.support.crashes import kill_at
 from tests.support.deaths import DIARY, KEEP_SECRETS, files_holding, treasury
 from tests.support.web import until
 
+pytestmark = pytest.mark.slow
+
 STRIKE, REVOKE = "reaper.py:Reaper.strike", "vault.py:Vault.revoke_agent"
 
 
-def step(*functions, dead=True, command=("kill", "ada"), marks=pytest.mark.slow):
+def step(*functions, dead=True, command=("kill", "ada")):
     name = f"{command[0]}-{'-'.join(each.partition(':')[2] for each in functions)}"
-    return pytest.param(",".join((STRIKE, *functions)), dead, command, id=name, marks=marks)
+    return pytest.param(",".join((STRIKE, *functions)), dead, command, id=name)
 
 
 async def assert_all_is_gone(colony, total):
@@ -43,7 +45,7 @@ async def assert_all_is_gone(colony, total):
         step("reaper.py:Reaper.bury"),
         step("scratch.py:ScratchStore.remove"),
         step("erasure.py:settle_up"),
-        step("recipes.py:RecipeDestroyer.exists", marks=()),
+        step("recipes.py:RecipeDestroyer.exists"),
         step("teardown.py:note_gone"),
         step(REVOKE),
         step(REVOKE, "teardown.py:note_gone"),
@@ -72,7 +74,6 @@ async def test_a_death_is_all_or_nothing_and_its_teardown_goes_on(
     assert (await colony.get("/secrets"))[0]["agents"] == []
 
 
-@pytest.mark.slow
 async def test_teardown_after_a_server_was_killed_in_mid_episode(each_colony):
     colony, command = each_colony, Command(each_colony.folder.root)
     await colony.spawn("ada", PUPPET, seed=1)

@@ -209,4 +209,5 @@ def _where(conn: Connection, which: ColumnElement[bool]) -> list[Case]:
 
 def _case(row: Row[Any]) -> Case:
     ruling = Ruling(row.ruling) if row.ruling else None
-    return replace(Case(*row), ground=Ground(row.ground), state=State(row.state), ruling=ruling)
+    stored = Case(**row._asdict())
+    return replace(stored, ground=Ground(row.ground), state=State(row.state), ruling=ruling)
