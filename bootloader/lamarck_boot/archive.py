@@ -7,9 +7,9 @@ import stat
 import struct
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from typing import NamedTuple
 
 from lamarck_boot.tree import Tree
+from lamarck_boot.tuples import NamedTuple
 
 RECORD = struct.Struct(">HHqQ")  # mode, name size, mtime in nanoseconds, data size
 CHUNK_BYTES = 64 * 1024

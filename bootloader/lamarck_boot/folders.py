@@ -5,11 +5,11 @@ import stat
 from collections import Counter, deque
 from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
-from typing import NamedTuple
 
 from lamarck_boot import archive
 from lamarck_boot.archive import Record
 from lamarck_boot.dropped import Dropped
+from lamarck_boot.tuples import NamedTuple
 
 MAX_PATH_BYTES = 1024
 PAGE_BYTES = 4096

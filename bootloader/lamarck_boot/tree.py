@@ -1,7 +1,8 @@
 """A set of files held in memory: how a genome travels between the store and a sandbox."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+
+from lamarck_boot.tuples import NamedTuple
 
 
 class File(NamedTuple):

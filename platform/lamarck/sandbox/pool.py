@@ -16,6 +16,7 @@ from lamarck.sandbox.spec import NoSandbox
 log = structlog.get_logger()
 
 START_SECONDS = 120
+_HEAD_START_SECONDS = 0.05
 
 
 class Pool:
@@ -47,7 +48,9 @@ class Pool:
             with contextlib.suppress(NoSandbox):  # a fresh start says why, if it fails too
                 sandbox = await self._claim(spare)
                 if not sandbox.reader.at_eof():
-                    self._refill()
+                    # While another is ready, this run's start need not compete with a new one's.
+                    pause_seconds = _HEAD_START_SECONDS if self._spares else 0
+                    asyncio.get_running_loop().call_later(pause_seconds, self._refill)
                     return sandbox
                 self.discard(sandbox)
         sandbox = await self._claim(asyncio.create_task(self._start()))
