@@ -13,7 +13,7 @@ from lamarck.settings.live import Revision
 from lamarck_ledger.budget import caps_on
 from lamarck_ledger.dollars import to_text
 from lamarck_ledger.money.accounts import standing, wallet
-from lamarck_ledger.money.caps import Scope
+from lamarck_ledger.money.caps import Cap, Scope
 
 # Ranking reads every living agent. A larger colony shares each ranking among a few wakes, so that
 # one wake costs no more than it does in a colony of this size.
@@ -54,11 +54,19 @@ def scoreboard(conn: Connection, name: str, revision: Revision) -> dict[str, obj
         "may_have_child": rules.obstacle(conn, name, revision, "agent") is None,
         "episode_cap": to_text(revision.economy.episode_cap),
         "caps": [
-            {"scope": cap.scope, "cap": to_text(cap.amount), "left": to_text(cap.left)}
+            {"scope": cap.scope, "cap": to_text(cap.amount), "left": to_text(_left(cap))}
             for cap in caps_on(conn, name, figures.lineage)
             if cap.scope is not Scope.WALLET
         ],
     }
+
+
+def _left(cap: Cap) -> int:
+    """Exact, a shared cap would let a sealed run signal to other agents by what it spends."""
+    if cap.scope not in (Scope.TOTAL, Scope.MONTH, Scope.DAY):
+        return cap.left
+    step = max(1, cap.amount // 100)
+    return cap.left // step * step
 
 
 def _ranking(conn: Connection, revision: Revision) -> _Ranking:

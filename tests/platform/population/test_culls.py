@@ -114,6 +114,14 @@ async def test_a_scheduled_cull_warns_then_kills_and_the_scoreboard_shows_it(sta
     assert "earned nothing" in (await colony.show("idle"))["cause_of_death"]
 
 
+async def test_a_shared_cap_does_not_show_what_others_spend_exactly(colony):
+    await colony.spawn("ada", PUPPET)
+    await colony.wake("ada", "ask()")
+    _, board = await agent_calls(colony, "ada", "/scoreboard")
+    assert 0 < Decimal(board["spent"]) < Decimal("0.01")
+    assert board["caps"][0]["left"] == "19.80"
+
+
 async def test_time_stands_still_with_no_work_an_outage_or_no_server(start_colony, clock):
     colony = await start_colony({"population": {"preset": "standing"}}, clock=clock)
     clock.set(1_800_000_000)
