@@ -2,7 +2,7 @@
 
 import math
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, select
 
 from lamarck.agents import records
 from lamarck.agents.records import Agent, Status
@@ -14,7 +14,9 @@ from lamarck.settings.live import Revision
 from lamarck_ledger.money import journal
 from lamarck_ledger.money.accounts import TREASURY, Standing, available, standings, wallet
 from lamarck_ledger.money.journal import Kind
+from lamarck_ledger.money.tables import entries
 from lamarck_ledger.money.transfers import transfer
+from lamarck_ledger.sql import total
 
 _BOOKMARK = "rent"
 
@@ -28,7 +30,7 @@ def charge(conn: Connection, revision: Revision, rounds: float) -> None:
     wallets = standings(conn)
     for agent in records.listing(conn, Status.ALIVE):
         free = wallets.get(wallet(agent.name), Standing()).available
-        _pay(conn, agent, min(free, unpaid * revision.economy.rent), f"round {whole}")
+        _pay(conn, Kind.RENT, agent, min(free, unpaid * revision.economy.rent))
     move_bookmark(conn, _BOOKMARK, whole)
 
 
@@ -44,40 +46,45 @@ def levy(conn: Connection, revision: Revision) -> None:
     Good agents earn more than they spend. Without this they would soon hold all of the money, and
     the colony would stand still with most of its budget unspent.
     """
-    wallets = standings(conn)
-    profits = {
-        agent: _profit(wallets.get(wallet(agent.name), Standing()), revision)
-        for agent in records.listing(conn, Status.ALIVE)
-    }
-    whole = sum(profits.values())
-    wanted = min(whole, 2 * _low_water(revision) - available(conn, TREASURY))
-    if wanted > 0:
-        for agent, profit in profits.items():
-            _pay(conn, agent, profit * wanted // whole, "levy on profits")
+    seed = revision.economy.seed
+    # Each keeps enough for a child, unless the budget is so near its end that work would stop.
+    _collect(conn, 2 * _low_water(revision), kept=2 * seed)
+    if available(conn, TREASURY) < _bounties_at_once(revision):
+        _collect(conn, 2 * _bounties_at_once(revision), kept=seed // 2)
 
 
 def _low_water(revision: Revision) -> int:
-    settings = revision.settings
-    in_flight = settings.scheduler.concurrency * revision.economy.bounty
-    return max(settings.budget.total // 20, in_flight)
+    return max(revision.settings.budget.total // 20, _bounties_at_once(revision))
 
 
-def _profit(money: Standing, revision: Revision) -> int:
-    """It always keeps enough for a child."""
-    gained = money.earned - money.spent - money.spent_notional - money.rent
-    return max(0, min(gained, money.available - 2 * revision.economy.seed))
+def _bounties_at_once(revision: Revision) -> int:
+    return revision.settings.scheduler.concurrency * revision.economy.bounty
 
 
-def _pay(conn: Connection, agent: Agent, amount: int, memo: str) -> None:
+def _collect(conn: Connection, level: int, kept: int) -> None:
+    levied = select(entries.c.agent, total(entries.c.amount)).group_by(entries.c.agent)
+    earlier = dict(conn.execute(levied.filter_by(kind=Kind.LEVY, model=None)).all())
+    wallets, profits = standings(conn), {}
+    for agent in records.listing(conn, Status.ALIVE):
+        money = wallets.get(wallet(agent.name), Standing())
+        paid = money.spent + money.spent_notional + money.rent + earlier.get(agent.name, 0)
+        profits[agent] = max(0, min(money.earned - paid, money.available - kept))
+    whole = sum(profits.values())
+    wanted = min(whole, level - available(conn, TREASURY))
+    if wanted > 0:
+        for agent, profit in profits.items():
+            _pay(conn, Kind.LEVY, agent, profit * wanted // whole)
+
+
+def _pay(conn: Connection, kind: Kind, agent: Agent, amount: int) -> None:
     if amount > 0:
         transfer(
             conn,
-            key=f"rent:{journal.chain.next_id(conn)}",
-            kind=Kind.RENT,
+            key=f"{kind}:{journal.chain.next_id(conn)}",
+            kind=kind,
             source=wallet(agent.name),
             target=TREASURY,
             amount=amount,
             agent=agent.name,
             lineage=agent.lineage,
-            memo=memo,
         )

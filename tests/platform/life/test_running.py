@@ -102,11 +102,16 @@ async def test_a_broke_agent_is_not_woken(start_colony):
 async def test_bounties_go_on_after_one_agent_has_earned_the_whole_treasury(start_colony):
     colony = await start_colony(NO_BREEDING | {"budget": {"total": 1}, "jobs": {"bounty": 0.25}})
     await colony.add_jobs(sums(9))
+    await colony.set("population.rent", 0)
     await spawn_worker(colony, "ada")
+    await spawn_worker(colony, "gifted", "{skill: 0, calls: 0}", seed="0.2")
+    await colony.post("/agents/gifted/protect", on=True)
 
     report = await run(colony)
 
     assert (report.stop.cause, report.jobs.passed) == ("no_work", 9)
+    assert (await colony.show("gifted"))["balance"] == "0.20"
+    assert (await colony.parts.death.culls.preview()).agents[0].rent == 0
     assert (await colony.get("/ledger/verify"))["ok"]
 
 
