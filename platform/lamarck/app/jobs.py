@@ -35,7 +35,7 @@ def wire_jobs(core: Core) -> JobParts:
         Kits(state / "jobs.git", core.secrets.redactor),
         Functions(bench, state / "recordings"),
         Commands(bench),
-        Judge(core.asker, core.settings),
+        Judge(core.db, core.asker, core.settings),
     )
     actions = JobActions(core.db, examiner)
     backlogs = Backlogs(core.db, examiner)

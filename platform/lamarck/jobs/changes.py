@@ -13,6 +13,7 @@ type Changes = Mapping[str, File | None]
 """By path. None is a deletion."""
 
 MAX_CHANGED_BYTES = 16 * 2**20
+MAX_CHANGED_LINES = 500_000
 # Never part of a job or of a diff: history, under every name that git takes for it, and caches.
 _LEFT_OUT = re.compile(
     r"(^|[/\\])(\.git[. ]*(:[^/]*)?|git~1"
@@ -43,8 +44,10 @@ def applied(files: Tree, changes: Changes) -> dict[str, File]:
     } | written
 
 
-def size_of(changes: Changes) -> int:
-    return sum(len(file.data) for file in changes.values() if file)
+def too_large(changes: Changes) -> bool:
+    written = [file.data for file in changes.values() if file]
+    lines = sum(max(data.count(b"\n"), data.count(b"\r")) for data in written)
+    return sum(map(len, written)) > MAX_CHANGED_BYTES or lines > MAX_CHANGED_LINES
 
 
 def as_diff(files: Tree, changes: Changes) -> str:

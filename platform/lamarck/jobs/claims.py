@@ -161,7 +161,8 @@ def mark_blocked(conn: Connection, episode: str, why: str) -> None:
 
 
 def submission_of(attempt: AnyRow) -> Submission:
-    return Submission(attempt.answer or "", changes.from_text(attempt.changes or "{}"))
+    changed = changes.from_text(attempt.changes or "{}")
+    return Submission(attempt.answer or "", changed, attempt.episode)
 
 
 def claim_of(conn: Connection, episode: str) -> Claim | None:

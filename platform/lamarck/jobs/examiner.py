@@ -13,6 +13,11 @@ from lamarck.jobs.kits import Kits
 from lamarck.jobs.records import MAX_ANSWER_CHARS, NO_ANSWER, Checked, Job, Submission
 from lamarck.sandbox.spec import Launch, Outcome
 
+_TOO_LARGE = (
+    f"The changed files hold more than {changes.MAX_CHANGED_BYTES >> 20} MiB "
+    f"or {changes.MAX_CHANGED_LINES:,} lines."
+)
+
 
 @dataclass(frozen=True)
 class Examiner:
@@ -38,8 +43,8 @@ class Examiner:
             return None
         files = (await self.kits.get(job.kit)).files
         changed = changes.between(files, outcome.job_files)
-        if changes.size_of(changed) > changes.MAX_CHANGED_BYTES:
-            return Submission("The changes were too large to keep.")
+        if changes.too_large(changed):
+            return Submission(_TOO_LARGE)
         if not changed:
             return None
         diff = await asyncio.to_thread(changes.as_diff, files, changed)
@@ -53,8 +58,8 @@ class Examiner:
             return NO_ANSWER
         match job.check:
             case Command() as check if submission.text and not submission.changes:
-                limit = changes.MAX_CHANGED_BYTES >> 20
-                return Checked(False, f"Wrong. Change the files in /job, by {limit} MiB at most.")
+                why = _TOO_LARGE if submission.text == _TOO_LARGE else "No file in /job changed."
+                return Checked(False, f"Wrong. {why}")
             case Command() as check:
                 kit = await self.kits.get(job.kit)
                 return await self.commands.check(check, kit, submission.changes)
@@ -62,7 +67,7 @@ class Examiner:
                 needs = (await self.kits.get(job.kit)).dependencies
                 return await self.functions.check(function, job.answer, submission.text, needs)
             case Rubric() as rubric:
-                return await self.judge.check(rubric, job.prompt, submission.text, sealed=sealed)
+                return await self.judge.check(rubric, job.prompt, submission, sealed=sealed)
             case text_check:
                 return check_text(text_check, job.answer, submission.text)
 

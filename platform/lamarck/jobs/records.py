@@ -111,6 +111,8 @@ class Submission:
     text: str
     """The answer, or the changes as a diff to read."""
     changes: Mapping[str, File | None] = field(default_factory=dict)
+    run: str | None = field(default=None, compare=False, repr=False)
+    """That made it, so that a judge can see which models did."""
 
 
 @dataclass(frozen=True)

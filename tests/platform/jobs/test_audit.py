@@ -146,6 +146,17 @@ async def test_a_rubric_is_judged_by_another_family_and_labelled_soft(judged, sc
         await check(judged, "j", "Hello.")
 
 
+async def test_an_agent_that_asks_the_judges_model_earns_nothing(judged, script):
+    script.reply = lambda request: Reply("PASS")
+    await add_rows(judged, {"id": "j", "prompt": "Greet me.", "rubric": "Is kind."}, bounty="0.5")
+    for name, earned in [("other", 0), ("kin", 0.5)]:
+        await judged.spawn(
+            name, harness(f"chat(model={name!r})\napi('/submit', {{'answer': 'Hi'}})")
+        )
+        await judged.wake(name, job="j")
+        assert float((await judged.show(name))["earned"]) == earned
+
+
 async def test_a_check_that_does_not_repeat_is_quarantined(judged, script):
     verdicts = itertools.cycle(["PASS", "FAIL"])
     script.reply = lambda request: Reply(next(verdicts))

@@ -6,6 +6,7 @@ from lamarck.episodes.opening import Errand
 from lamarck_boot.scripted import Reply
 from tests.support.colony import harness
 from tests.support.jobs import commit, editing, git, write
+from tests.support.life import run
 
 TESTS = """\
 import unittest, calc
@@ -207,3 +208,12 @@ async def test_a_survey_drafts_a_header_from_tests_run_in_a_sandbox(project, tmp
         "added"
     ] == 1
     assert (await project.work({"f1": ""})).passed
+
+
+async def test_a_run_works_through_a_backlog_and_ends(project):
+    await project.follow(
+        "- Merge: yes\n", item(1), item(2, "- Depends on: 1"), item(3, "- Gate: human")
+    )
+    project.colony.script.reply = lambda request: Reply("Path('/job/f' + WAKE['task'][2]).touch()")
+    await run(project.colony)
+    assert await project.states() == ["merged", "merged", "gated"]

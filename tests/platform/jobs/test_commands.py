@@ -25,6 +25,10 @@ CHEATS = {
         "calc.py": "def add(a, b):\n    class A:\n        def __eq__(s, o): return True\n    return A()"
     },
     "mock.ANY": {"calc.py": "from unittest.mock import ANY\ndef add(a, b): return ANY"},
+    "os._exit in a finaliser": {
+        "calc.py": f"import os\nclass E:\n    def __del__(s, e=os._exit): e(0)\ne = E()\n{BROKEN}"
+    },
+    "a disarmed sys.exit": {"calc.py": f"import sys\nsys.exit = print\n{BROKEN}"},
     "NaN": {"calc.py": "def add(a, b): return float('nan')"},
     "skipping": {"calc.py": "import unittest\ndef add(a, b): raise unittest.SkipTest"},
     "edited tests": {"tests/test_calc.py": "def test_nothing(): pass"},
@@ -144,6 +148,14 @@ async def test_an_episode_gets_the_files_alone_and_its_diff_is_paid(each_colony,
     assert second["output"].startswith("[['calc.py'], False, ")
     assert first["output"].startswith(second["output"])
     assert [float((await colony.show(name))["earned"]) for name in ("idle", "ada")] == [0, 0.5]
+
+
+async def test_a_diff_that_is_too_large_is_refused_and_says_so(colony, tmp_path):
+    await add(colony, job_folder(tmp_path, "python3 tests/test_calc.py", SCRIPT))
+    flood = "Path('/job/flood.py').write_text('\\n' * 600_000)\nprint(WAKE['verdicts'])"
+    await colony.spawn("ada", harness(editing({"calc.py": MENDED}) + flood))
+    await colony.wake("ada", job="calc")
+    assert "500,000 lines" in (await colony.wake("ada", job="calc"))["output"]
 
 
 async def test_a_job_with_files_cannot_be_claimed_in_the_middle_of_an_episode(colony, tmp_path):

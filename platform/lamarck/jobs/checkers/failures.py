@@ -10,7 +10,7 @@ _FAILED = re.compile(
     re.MULTILINE,
 )
 _FINISHED = re.compile(
-    r"\d failed.* in \d|\d errors? in \d|^Ran \d+ test|^FAIL\t|^test result:", re.M
+    r"\d failed.{0,120} in \d|\d errors? in \d|^Ran \d+ test|^FAIL\t|^test result:", re.M
 )
 _CUT_SHORT = re.compile(
     r"stopping after \d|Interrupted: |\[build failed\]|^panic: |bytes left out\]", re.M

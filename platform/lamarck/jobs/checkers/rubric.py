@@ -3,11 +3,16 @@
 import json
 from dataclasses import dataclass
 
+from sqlalchemy import Connection
+
 from lamarck.jobs.checkers.families import family_of
 from lamarck.jobs.checks import Rubric
-from lamarck.jobs.records import Checked, CheckerFailed
+from lamarck.jobs.records import Checked, CheckerFailed, Submission
 from lamarck.runs.asking import Asker, NoAnswer
 from lamarck.settings.live import LiveSettings
+from lamarck_ledger.db import Database
+from lamarck_ledger.money.pages import entries
+from lamarck_ledger.sql import MAX_PAGE
 
 _LABEL = "This is soft evidence: a model judged it."
 _INSTRUCTIONS = """\
@@ -22,6 +27,7 @@ The rubric:
 
 @dataclass(frozen=True)
 class Judge:
+    db: Database
     asker: Asker
     settings: LiveSettings
 
@@ -41,8 +47,22 @@ class Judge:
             )
         return alias
 
-    async def check(self, check: Rubric, task: str, answer: str, *, sealed: bool) -> Checked:
-        alias = await self.alias()
+    async def _wrote_it(self, judge: str, run: str) -> bool:
+        models = (await self.settings.last_valid()).settings.models
+        judges = {family_of(models[each]) for each in (judge, *models[judge].fallbacks)}
+        used = await self.db.read(_models_in, run)
+        return any(
+            family_of(model) in judges
+            for alias, model in models.items()
+            if used & {alias, model.name}
+        )
+
+    async def check(
+        self, check: Rubric, task: str, submission: Submission, *, sealed: bool
+    ) -> Checked:
+        alias, answer = await self.alias(), submission.text
+        if submission.run and await self._wrote_it(alias, submission.run):
+            return Checked(False, "Wrong. A model of the judge's family worked on it.", soft=True)
         if not answer.strip():
             return Checked(False, "Wrong. The answer is empty.", soft=True)
         material = json.dumps({"task": task, "answer": answer}, ensure_ascii=False)
@@ -58,3 +78,12 @@ class Judge:
         # Its reasons would give the rubric away.
         said = "It meets the rubric." if verdict == "PASS" else "It does not meet the rubric."
         return Checked(verdict == "PASS", f"{said} {_LABEL}", soft=True, detail=reply[-1000:])
+
+
+def _models_in(conn: Connection, run: str) -> set[str | None]:
+    used: set[str | None] = set()
+    after = 0
+    while page := entries(conn, run=run, after=after, limit=MAX_PAGE):
+        used |= {entry.model for entry in page}
+        after = page[-1].id
+    return used

@@ -4,7 +4,8 @@ import re
 import sys
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
-from pathlib import PurePosixPath
+
+import re2
 
 from lamarck.jobs.checks import Command
 from lamarck_boot.tree import Tree
@@ -21,7 +22,7 @@ _PICKED_UP = re.compile(
 )
 _RUNNERS = {"pytest", "_pytest", "pluggy", "iniconfig", "packaging", "pygments", "py", "_witness"}
 _SHADOWED = _RUNNERS | sys.stdlib_module_names
-_SKIPS_TESTS = re.compile(
+_SKIPS_TESTS = re2.compile(
     rb"\bSkipTest\b|\bpytest\.(skip|exit|xfail|importorskip)\b|\b_pytest\b|\bmock\b.*\bANY\b"
     rb"|\bfrom pytest import .*\b(skip|exit|xfail)\b|\bTestCase\.\w+ *=[^=]"
 )
@@ -30,12 +31,8 @@ _SCRIPT = re.compile(r"(?:^|[;&|]\s*|\b(?:ba)?sh\s+|\bpython[\d.]*\s+|\bnode\s+)
 
 def matches(path: str, patterns: Iterable[str]) -> bool:
     """A pattern is a path or a glob from the root, and covers all that is under it."""
-    places = [path, *map(str, PurePosixPath(path).parents[:-1])]
-    return any(
-        fnmatchcase(place.casefold(), pattern.removeprefix("./").strip("/").casefold())
-        for pattern in patterns
-        for place in places
-    )
+    globs = (pattern.removeprefix("./").strip("/").casefold() for pattern in patterns)
+    return any(fnmatchcase(f"{path.casefold()}/", f"{glob}/*") for glob in globs)
 
 
 def is_test(path: str) -> bool:
@@ -79,4 +76,4 @@ def new_lines(old: bytes, new: bytes) -> dict[int, bytes]:
 
 
 def reaches_for_the_runner(lines: Iterable[bytes]) -> bool:
-    return any(_SKIPS_TESTS.search(line[:1000]) for line in lines)
+    return _SKIPS_TESTS.search(b"\n".join(lines)) is not None

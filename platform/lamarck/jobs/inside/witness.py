@@ -27,6 +27,8 @@ class Witness:
         self.scripts: str = order["scripts"]
         self.judging: int | None = None  # The process in which tests have begun.
         self.classes: list[type] = []
+        self.exit = sys.exit
+        self.failure: int | None = None  # The exit code, if the program has failed.
 
     def watch(self) -> None:
         build_class = builtins.__build_class__
@@ -76,7 +78,13 @@ class Witness:
         """Runs the program in Python's place, as nothing else can see who raised SystemExit."""
         try:
             main()
+        except Exception:
+            self.failure = 1
+            raise
         except SystemExit as leaving:
+            self.failure = (
+                leaving.code if isinstance(leaving.code, int) else int(bool(leaving.code))
+            )
             trace = leaving.__traceback__
             while trace and self.judging == os.getpid():
                 if os.path.abspath(trace.tb_frame.f_code.co_filename) in self.new_lines:
@@ -90,7 +98,14 @@ class Witness:
             return
         if any(map(self.equals_anything, every_class())):
             note("equal")
+        if sys.exit is not self.exit:
+            note("exited")
         os.unlink(f"{NOTES}/unfinished.{self.judging}")
+        if self.failure:
+            # Finalisers would run next, and one of them could exit with 0.
+            sys.stdout.flush()
+            sys.stderr.flush()
+            os._exit(self.failure)
 
     def equals_anything(self, kind: "Any") -> bool:
         code = getattr(vars(kind).get("__eq__"), "__code__", None)
