@@ -6,7 +6,7 @@ from typing import Any
 
 from lamarck.app.creation import create_colony
 from lamarck.folder import ColonyFolder, write_whole
-from lamarck.settings.file import parse
+from lamarck.settings.file import BadSettings, parse
 from lamarck.settings.model import DEFAULT_MODEL
 from lamarck_ledger.errors import LamarckError
 
@@ -30,7 +30,13 @@ def open_workshop(
         models.setdefault(alias, provider | {"name": writer})
         sections["search"] = sections.get("search", {}) | {"model": alias}
     text = json.dumps(sections | {"budget": {"total": budget}}, indent=2)
-    parse(text)
+    try:
+        parse(text)
+    except BadSettings as error:
+        raise LamarckError(
+            f"{str(error).removeprefix('lamarck.yaml: ').rstrip('.')}. "
+            "Here the options --budget USD and --price IN,OUT stand for lamarck.yaml."
+        ) from None
 
     folder = ColonyFolder((directory / WORKSHOPS / key).resolve())
     if not folder.settings.exists():

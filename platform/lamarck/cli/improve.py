@@ -101,4 +101,5 @@ def _write_beside(file: Path, text: str, saved: bytes) -> Path:
         number += 1
         path = file.with_stem(f"{file.stem}.improved-{number}")
     write_whole(path, data)
+    path.chmod(file.stat().st_mode | 0o200)
     return path

@@ -13,7 +13,7 @@ from lamarck.gates.subjects import Subject
 from lamarck.genomes import layout
 from lamarck.genomes.repository import diff
 from lamarck.jobs.checkers.families import family_of
-from lamarck.runs.asking import Asker, NoAnswer
+from lamarck.runs.asking import Asker, NoAnswer, object_in
 from lamarck.runs.runner import Runs
 from lamarck.sandbox.spec import Ending, Launch
 from lamarck.settings.model import Settings
@@ -107,12 +107,9 @@ class Reviewer:
                 max_tokens=room,
                 timeout_seconds=seconds + 60,
             )
-        try:
-            return _Review.model_validate_json(
-                reply[reply.index("{") : reply.rindex("}") + 1]
-            ).findings
-        except ValueError:
-            raise NoAnswer("Its reply was not the JSON that was asked for.") from None
+        if (review := object_in(reply, _Review)) is None:
+            raise NoAnswer("Its reply was not the JSON that was asked for.")
+        return review.findings
 
     async def _weigh(self, alias: str, findings: list[_Finding], candidate: Tree) -> GateResult:
         details, vetoed = [], False

@@ -180,9 +180,7 @@ def _hindrance(conn: Connection, run: str, revision: Revision) -> str | None:
     if calls.provider_failed:
         return "The model's provider failed. `lamarck doctor` checks it."
     # A refusal while the colony could have paid came from the episode cap, which is its own doing.
-    funds = spendable(conn)
-    if calls.refused_for_budget and (
-        funds.left + holds.spent_in_run(conn, run) < revision.economy.episode_cap
-    ):
+    funds, spent = spendable(conn), holds.spent_in_run(conn, run)
+    if calls.refused_for_budget and funds.left + spent < revision.economy.episode_cap:
         return f"The money for trials ran out. `{funds.command}` adds more."
     return None

@@ -14,6 +14,7 @@ from lamarck.gates.precheck import Clearance
 from lamarck.gates.review import proposers, reviewers
 from lamarck.gates.settings import GateSettings
 from lamarck.owner.proof import TrialActions
+from lamarck.search.improving import DOCUMENT
 from lamarck.settings.live import LiveSettings
 from lamarck_ledger import flags
 from lamarck_ledger.db import Database
@@ -110,6 +111,8 @@ class PromotionActions:
     async def promote(self, number: int | None = None) -> PromotionReport:
         """With no number, the latest trial that passed its sealed test."""
         trial = await self.db.read(_promotable, number)
+        if (await self.trials.sides(trial))[1].keys() == {DOCUMENT}:
+            raise Conflict(f"Trial {trial.id} was of a lone document, which is no agent.")
         cleared = await self.trials.precheck(trial.target)
         if cleared.code != Clearance.PROCEED:
             raise Conflict(cleared.reason)

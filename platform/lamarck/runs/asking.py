@@ -3,6 +3,7 @@
 import secrets
 
 import aiohttp
+from pydantic import BaseModel
 from sqlalchemy import Connection
 
 from lamarck.sandbox.spec import Locator
@@ -76,6 +77,14 @@ class Asker:
         if not isinstance(text, str) or not text.strip():
             raise EmptyAnswer("The model's answer was empty.")
         return text
+
+
+def object_in[T: BaseModel](reply: str, shape: type[T]) -> T | None:
+    """The JSON object in a reply, whatever words or fences are around it."""
+    try:
+        return shape.model_validate_json(reply[reply.index("{") : reply.rindex("}") + 1])
+    except ValueError:
+        return None
 
 
 def _permit(

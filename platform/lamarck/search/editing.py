@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from lamarck.gates.bench import TaskRun
 from lamarck.jobs.records import Job
 from lamarck.mutation.mutant import Unusable
+from lamarck.runs.asking import object_in
 
 MAX_DOCUMENT_CHARACTERS = 60_000
 MAX_EDIT_CHARACTERS = 2000
@@ -50,6 +51,8 @@ def briefing(
             "task": job.prompt[:_MAX_FIELD_CHARACTERS],
             "answer": run.answer[:_MAX_FIELD_CHARACTERS],
             "feedback": run.feedback,
+            # These are work jobs, and no prompt can teach a convention that its writer never saw.
+            "expected": job.answer[:_MAX_FIELD_CHARACTERS],
         }
         for job, run in failures
     ]
@@ -63,10 +66,8 @@ def briefing(
 
 
 def edited(document: str, reply: str) -> tuple[str, Edit]:
-    try:
-        edit = Edit.model_validate_json(reply[reply.index("{") : reply.rindex("}") + 1])
-    except ValueError:
-        raise Unusable("the reply was not the JSON that was asked for") from None
+    if (edit := object_in(reply, Edit)) is None:
+        raise Unusable("the reply was not the JSON that was asked for")
     if max(len(edit.old), len(edit.new)) > MAX_EDIT_CHARACTERS:
         raise Unusable("it was too large to be one edit")
     if edit.old and document.count(edit.old) != 1:

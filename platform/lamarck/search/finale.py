@@ -49,6 +49,12 @@ class Finale:
                 await self._measure(best, found)
         except LamarckError as error:
             found.notes.append(f"The report is not complete. {error}")
+        if found.trial and not founder.prompt:
+            number = found.trial.id
+            found.notes.append(
+                f"`lamarck trials {number}` has the evidence, and "
+                f"`lamarck export trial:{number} DIR` takes it home."
+            )
         change = await asyncio.to_thread(diff, founder.files, best.files)
         found.diff = change[:_MAX_DIFF_CHARACTERS]
         await db.write(report.store, found)

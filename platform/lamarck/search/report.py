@@ -14,8 +14,8 @@ from lamarck_ledger.errors import NotFound
 
 _HEADLINES = {
     Verdict.PROVEN: "{name} passed every gate against {founder}.",
-    Verdict.AWAITING_REVIEW: "{name} passed the sealed test against {founder}, and waits for your "
-    "review.",
+    Verdict.AWAITING_REVIEW: "{name} passed the sealed test against {founder}. No second vendor "
+    "has reviewed it, so read the change yourself.",
 }
 
 

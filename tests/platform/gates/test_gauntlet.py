@@ -83,6 +83,7 @@ async def test_promotion_previews_until_armed_and_can_be_rolled_back(contest):
     assert (await colony.http.post("/promotion/rollback")).status_code == 409
 
 
+@pytest.mark.slow
 async def test_a_trial_against_anyone_but_the_champion_cannot_replace_it(contest):
     colony = await contest()
     await colony.spawn("other", solver("n >= 0"))
@@ -149,6 +150,7 @@ async def test_a_change_outside_the_target_or_to_the_rules_goes_to_the_owner(
     assert colony.model.requests == []
 
 
+@pytest.mark.slow
 async def test_a_lost_capability_or_a_broken_harness_stops_at_the_third_gate(contest):
     colony = await contest({"capabilities": {"zero": ["work-0"]}}, old=solver("n == 0"))
     await colony.spawn("forgetful", solver("n != 0"))
@@ -200,6 +202,7 @@ async def test_a_finding_with_a_test_counts_only_if_the_test_fails(contest, seen
     assert (await trial(colony, "new", against="old"))["verdict"] == verdict
 
 
+@pytest.mark.slow
 async def test_an_empty_review_is_an_error_and_a_slow_one_moves_to_the_next_vendor(contest):
     colony = await contest(reviewers=["claude", "claude-2", "gemini"])
     colony.script.reply = reviewing(claude=Reply(""), gemini=findings())

@@ -34,7 +34,7 @@ async def test_a_trial_is_run_reviewed_armed_promoted_and_rolled_back_in_the_bro
     await expect(page.get_by_role("button", name="Disarm")).to_be_visible()
     await page.goto("/trials/1")
     await act(page, "Promote")
-    await expect(page.locator("tbody")).to_contain_text("champion")
+    await expect(page.get_by_role("cell", name="champion")).to_be_visible()
 
     await act(page, "Roll back")
     await expect(page.locator("tbody")).to_contain_text("rolled back")

@@ -30,6 +30,7 @@ def run_exported(folder, model, task):
     return subprocess.run(words, env=variables, capture_output=True, text=True, check=True).stdout
 
 
+@pytest.mark.slow
 def test_precheck_exits_by_the_contract(lamarck):
     settings = lamarck.root / "lamarck.yaml"
     with lamarck.up("--manual"):

@@ -8,7 +8,7 @@ from lamarck.mutation.mutant import Unusable
 from lamarck.search.editing import edited, purpose_of
 from lamarck_boot.scripted import Reply
 from tests.support.command import Command
-from tests.support.trials import numbered_jobs
+from tests.support.trials import numbered_jobs, streamed
 
 SKILL = "---\nname: echo\ndescription: Repeats numbers.\n---\nSay the number.\n"
 GOOD = {"old": "Say the number.", "new": "Say the number. Digits only."}
@@ -38,6 +38,7 @@ def improve(tmp_path, model):
     return [*words, "--model", "scripted", "--base-url", f"{model.url}/v1", "--price", "1,2"]
 
 
+@pytest.mark.slow
 def test_it_finds_proves_and_writes_a_better_file_and_never_pays_twice(tmp_path, script, improve):
     saved = b"\xef\xbb\xbf" + SKILL.replace("\n", "\r\n").encode()
     (tmp_path / "SKILL.md").write_bytes(saved)
@@ -56,7 +57,10 @@ def test_it_finds_proves_and_writes_a_better_file_and_never_pays_twice(tmp_path,
     assert set(seen.systems) == {SKILL, f"{SKILL}\nBe kind.\n", result["text"]}
     assert seen.systems.count(f"{SKILL}\nBe kind.\n") == 3
     assert "stated purpose" in seen.briefings[1]
-    assert "Repeat " in seen.briefings[0]
+    shown = json.loads(seen.briefings[0])["failed_tasks"]
+    assert (
+        [task["task"].split()[-1] for task in shown] == [task["expected"] for task in shown] != []
+    )
     assert not any(MARKER in each or "Repeat 100" in each for each in seen.briefings)
 
     calls = len(seen.systems), len(seen.briefings)
@@ -65,6 +69,7 @@ def test_it_finds_proves_and_writes_a_better_file_and_never_pays_twice(tmp_path,
     assert (len(seen.systems), len(seen.briefings)) == calls
 
 
+@pytest.mark.slow
 def test_it_stops_within_its_budget_and_says_that_nothing_won(tmp_path, script, improve):
     script.reply = Model(*({"new": f"Hint {n}."} for n in range(500)))
 
@@ -75,6 +80,17 @@ def test_it_stops_within_its_budget_and_says_that_nothing_won(tmp_path, script, 
     assert not (tmp_path / "SKILL.improved.md").exists()
     (workshop,) = (tmp_path / ".lamarck-improve").glob("[0-9a-f]*")
     assert 0.002 < float(Command(workshop).json("report")["search_cost"]) <= 0.01
+
+
+async def test_in_a_colony_a_proven_document_cannot_become_the_champion(colony):
+    await colony.add_jobs(numbered_jobs(3, 6, 6))
+    colony.script.reply = Model(GOOD)
+
+    result = await streamed(colony, "/improve", document=SKILL)
+
+    assert result["report"]["proven"]
+    assert result["text"] == SKILL.replace(GOOD["old"], GOOD["new"])
+    assert "no agent" in (await colony.http.post("/promotion", json={})).text
 
 
 def test_it_asks_for_a_model_before_it_makes_anything(tmp_path, improve):
