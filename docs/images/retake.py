@@ -18,7 +18,7 @@ HERE = Path(__file__).parent
 def take(link: str) -> None:
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(viewport={"width": 1280, "height": 800})
+        page = browser.new_page(viewport={"width": 1280, "height": 900})
         page.goto(link)
         page.screenshot(path=HERE / "overview.png")
 

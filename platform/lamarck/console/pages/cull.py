@@ -1,4 +1,5 @@
 import hashlib
+from itertools import islice
 
 from fastapi import APIRouter, Response
 
@@ -10,10 +11,13 @@ from lamarck.owner.roster import Roster
 from lamarck.population.culls.cases import State
 from lamarck_ledger.errors import Conflict
 
+# A case that waits for the owner is not ended by a cull.
+_STAYS = (SAFE, State.REFERRED)
+
 
 def _taken(preview: CullView) -> list[Standing]:
-    """A case that waits for the owner is not ended by a cull."""
-    return [each for each in preview.agents if each.fate not in (SAFE, State.REFERRED)]
+    """The least fit first."""
+    return [each for each in reversed(preview.agents) if each.fate not in _STAYS]
 
 
 def _fingerprint(taken: list[Standing]) -> str:
@@ -27,10 +31,12 @@ def pages(culls: CullActions, death: DeathActions, roster: Roster) -> Pages:
     async def preview(view: View, newborns: bool = False) -> Response:
         seen = await culls.preview(grace=not newborns)
         taken = _taken(seen)
+        staying = (each for each in reversed(seen.agents) if each.fate in _STAYS)
         return await view.page(
             "cull.html",
             preview=seen,
             taken=taken,
+            shown=[*taken[: 2 * PAGE_ROWS], *islice(staying, PAGE_ROWS)],
             fingerprint=_fingerprint(taken),
             newborns=newborns,
         )

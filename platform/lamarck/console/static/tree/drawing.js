@@ -1,4 +1,4 @@
-const LINE_HEIGHT = 15;
+const LINE_HEIGHT = 12;
 const dark = matchMedia("(prefers-color-scheme: dark)");
 
 // The same ramp as #tree-legend. It also runs from pale to strong, for those who see no hue.
@@ -14,7 +14,9 @@ function colourOf(node, by, theme) {
 function shortened(pen, text, width) {
   const full = pen.measureText(text).width;
   if (full <= width) return text;
-  return `${text.slice(0, Math.max(0, Math.floor((text.length * width) / full) - 2))}…`;
+  // The end of a name or a mutation says as much as its start.
+  const half = Math.max(1, Math.floor((text.length * width) / full / 2) - 1);
+  return `${text.slice(0, half)}…${text.slice(-half)}`;
 }
 
 export function draw(canvas, tree, camera, { chosen, colour }) {
@@ -81,7 +83,7 @@ export function draw(canvas, tree, camera, { chosen, colour }) {
   // Whoever matters most is labelled first, and a label that would overlap another is left out.
   const taken = [];
   function claim(left, top, wide) {
-    const clear = taken.every(([l, t, w]) => Math.abs(t - top) >= LINE_HEIGHT - 1 || left > l + w + 4 || l > left + wide + 4);
+    const clear = taken.every(([l, t, w]) => Math.abs(t - top) >= LINE_HEIGHT || left > l + w + 4 || l > left + wide + 4);
     if (clear) taken.push([left, top, wide]);
     return clear;
   }
@@ -99,7 +101,7 @@ export function draw(canvas, tree, camera, { chosen, colour }) {
   if (!roomy || camera.column < 100) return;
   for (const node of labelled.filter((each) => each.parent)) {
     pen.font = `11.5px ${style.fontFamily}`;
-    const mutation = shortened(pen, node.origin, camera.column - elbow - 22);
+    const mutation = shortened(pen, node.origin.replace(/^knob /, ""), camera.column - elbow - 14);
     const [left, top] = [x(node.parent) + elbow + 9, y(node) + (camera.row >= 26 ? 14 : 4)];
     if (claim(left, top, pen.measureText(mutation).width)) write(mutation, left, top, theme.quiet, "11.5px");
   }
