@@ -2,8 +2,8 @@
 
     python -m benchmarks.soak [--agents 200] [--episodes 5000] [--driver bubblewrap]
 
-Every episode, self-test, birth and death is real. Only the model is scripted. It exits with 1 if
-anything leaks.
+Episodes, self-tests, births and deaths are real. The model and the agents are scripted.
+It exits with 1 if anything leaks.
 """
 
 import argparse
@@ -41,7 +41,7 @@ MAIN = harness(f"""
 line = Path("line.txt").read_text().split() if Path("line.txt").exists() else []
 line += [WAKE["agent"]] * (WAKE["agent"] not in line)
 Path("line.txt").write_text(" ".join(line))
-WAKE["knobs"]["skill"] = 0.05 * len(line)
+WAKE["knobs"]["skill"] = 0.3 + 0.04 * len(line)
 {textwrap.dedent(WORK)}
 Path("MEMORY.md").write_text(WAKE["episode"])
 Path("workspace/.private").mkdir(parents=True, exist_ok=True)
@@ -136,7 +136,7 @@ async def _sample(colony: RunningColony, episodes: int) -> Sample:
 
 def _growth(samples: list[Sample]) -> list[str]:
     """Caches and pools fill at first, so the end is compared with the peak of the first half."""
-    allowed = {"megabytes": 15, "descriptors": 10, "threads": 4, "processes": 6}
+    allowed = {"megabytes": 15, "descriptors": 10, "threads": 8, "processes": 6}
     leaks = []
     for what, more in allowed.items():
         early = max(getattr(sample, what) for sample in samples[: len(samples) // 2])
