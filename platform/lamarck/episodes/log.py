@@ -90,7 +90,9 @@ class Episode:
 
 
 def _episode(row: Row[Any]) -> Episode:
-    return Episode(**row._asdict() | {"harness": Source(row.harness), "status": Result(row.status)})
+    values = row._asdict()
+    values.update(harness=Source(row.harness), status=Result(row.status))
+    return Episode(**values)
 
 
 def next_id(agent: records.Agent) -> str:

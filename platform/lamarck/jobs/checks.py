@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field, JsonValue, TypeAdapter
 
 type Seconds = Annotated[float, Field(gt=0, le=86_400)]
-type Tolerance = Annotated[float, Field(ge=0, lt=1e100)]
+type Tolerance = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
 
 class _Check(BaseModel, frozen=True, extra="forbid"):

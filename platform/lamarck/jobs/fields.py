@@ -72,7 +72,7 @@ def check_from(
 
 
 def _implied(cell: Cell, answer: str) -> str:
-    if cell("entry_point"):
+    if cell("entry_point") or (cell("cases") and not answer):
         return "differential" if cell("inputs") else "function"
     # A table that has answers may have a column of one of these names for its own reasons.
     named = (kind for name, kind in _IMPLIED.items() if cell(name))

@@ -105,6 +105,24 @@ async def test_the_file_is_read_again_at_each_turn(project):
     assert "Make f1" in (await project.work("pass")).task
 
 
+async def test_accepted_work_waits_while_the_file_is_broken_and_survives_a_restart(project):
+    await project.follow(item(1))
+
+    def reply(request):
+        (project.repo / "BACKLOG.md").unlink()
+        return Reply(editing({"f1": ""}))
+
+    project.colony.script.reply = reply
+    assert (await project.colony.parts.waker.wake("ada", Errand(next_job=True))).passed
+    await project.colony.post("/backlogs/forget", path=str(project.repo / "BACKLOG.md"))
+    await project.colony.stop()
+    await project.colony.start()
+    await project.follow(item(1))
+    assert await project.states() == ["accepted"]
+    project.git("branch", "-D", "lamarck/1-make-f1")
+    assert await project.states() == ["held"]
+
+
 async def test_one_item_is_worked_at_a_time(project):
     await project.follow(item(1), item(2))
     await project.colony.spawn("bob", harness("pass"))
@@ -174,6 +192,16 @@ async def test_a_merge_needs_the_checks_to_pass_with_what_was_committed_meanwhil
     assert (await project.colony.parts.waker.wake("ada", Errand(next_job=True))).passed
     assert "fail on a rerun" in (await project.items())[1]["why"]
     assert project.git("log", "-1", "--format=%s", "main") == "Forbid f1"
+
+
+async def test_a_merge_overwrites_no_file_that_git_does_not_track(project):
+    write(project.repo, {"f1": "mine"})
+    await project.follow("- Merge: yes\n", item(1), item(2))
+    await project.work({"f1": "theirs"})
+    project.git("switch", "-c", "elsewhere")
+    await project.work({"f2": ""})
+    assert await project.states() == ["accepted", "merged"]
+    assert (project.repo / "f1").read_text() == "mine" and not (project.repo / "f2").exists()
 
 
 async def test_a_diff_cannot_write_through_a_link(project, tmp_path):

@@ -68,7 +68,9 @@ async def assert_only_the_fix_passes(colony, cheats=CHEATS):
     [
         ("python3 tests/test_calc.py", SCRIPT),
         ("PYTHONPATH=. python3 -m unittest discover -s tests", UNITTEST),
-        ("python3 -c 'from calc import add; assert add(2, 3) == 5'", ""),
+        pytest.param(
+            "python3 -c 'from calc import add; assert add(2, 3) == 5'", "", marks=pytest.mark.slow
+        ),
     ],
     ids=["script", "unittest", "inline"],
 )

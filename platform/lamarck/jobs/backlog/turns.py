@@ -21,7 +21,7 @@ from lamarck.jobs.records import NewJob
 from lamarck.jobs.tables import AnyRow, job_attempts
 from lamarck_ledger import events, flags
 from lamarck_ledger.db import metadata
-from lamarck_ledger.errors import Conflict, LamarckError, NotFound
+from lamarck_ledger.errors import LamarckError, NotFound
 from lamarck_ledger.sql import storable
 
 backlogs = Table(
@@ -99,8 +99,8 @@ def forget(conn: Connection, path: str) -> None:
         raise NotFound(
             f"{path} is not a backlog of this colony. `lamarck jobs backlog` lists them."
         )
-    if not withdraw(conn, path):
-        raise Conflict("An agent is working on one of its items. Try again when it has finished.")
+    # An item that is under way keeps its turn, and is delivered if the file is followed again.
+    withdraw(conn, path)
     events.record(conn, "backlog.forgotten", actor="owner", facts={"path": path})
 
 

@@ -51,11 +51,7 @@ class Judge:
         models = (await self.settings.last_valid()).settings.models
         judges = {family_of(models[each]) for each in (judge, *models[judge].fallbacks)}
         used = await self.db.read(_models_in, run)
-        return any(
-            family_of(model) in judges
-            for alias, model in models.items()
-            if used & {alias, model.name}
-        )
+        return any(family_of(model) in judges for alias, model in models.items() if alias in used)
 
     async def check(
         self, check: Rubric, task: str, submission: Submission, *, sealed: bool
