@@ -97,12 +97,16 @@ class Gatekeeper:
         checking: asyncio.Task[None] | None = None
         try:
             while True:
+                # Only a use that lasts a whole tick is worth a read: it was admitted just before.
+                earlier = set(self._watches)
                 await asyncio.sleep(POLL_SECONDS)
                 if not self._watches:
                     return
                 if self._stop.engaged():
                     self._tell(list(self._watches), _stopped)
-                elif checking is None or checking.done():
+                elif (checking is None or checking.done()) and not earlier.isdisjoint(
+                    self._watches
+                ):
                     checking = asyncio.create_task(self._check_permits())
         finally:
             self._watching = False

@@ -76,9 +76,6 @@ _FIELDS = Permit.__slots__
 _LIVE = sa.and_(sa.not_(permits.c.revoked), permits.c.expires_at > sa.bindparam("now"))
 _FIND = sa.select(*permits.c[_FIELDS]).where(permits.c.token_hash == sa.bindparam("hash"), _LIVE)
 _IS_LIVE = Prepared(sa.select(permits.c.id).where(permits.c.id == sa.bindparam("id"), _LIVE))
-_LIVE_AMONG = sa.select(permits.c.id).where(
-    permits.c.id.in_(sa.bindparam("ids", expanding=True)), _LIVE
-)
 
 
 def issue(
@@ -157,7 +154,7 @@ def is_live(conn: sa.Connection, permit_id: str) -> bool:
 
 
 def live_among(conn: sa.Connection, permit_ids: Collection[str]) -> set[str]:
-    return set(conn.scalars(_LIVE_AMONG, {"ids": list(permit_ids), "now": now(conn)}))
+    return {permit_id for permit_id in permit_ids if is_live(conn, permit_id)}
 
 
 def revoke_run(conn: sa.Connection, run: str) -> int:

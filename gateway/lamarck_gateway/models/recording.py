@@ -45,6 +45,8 @@ class Notebook:
         for stored in self._latest:
             if (overlap := len(sent.intersection(stored.digests))) > shared:
                 base, shared = stored, overlap
+            if shared > 1 and shared >= len(sent) - 1:
+                break
         layout, new_parts = _difference(base.digests if base else [], parts)
         data = orjson.dumps(
             {

@@ -44,12 +44,13 @@ _TOOL_CALL = by(
     },
     default="function",
 )
+_TOOL_CALLS = list_of(_TOOL_CALL)
 _SPEAKER = {"role": text, "name": text, "cache_control": dropped}
 _SYSTEM = fields("content", content=_WORDS, **_SPEAKER)
 _ASSISTANT = fields(
     content=_WORDS,
     refusal=text,
-    tool_calls=lambda calls: list_of(_TOOL_CALL)(calls) or None,
+    tool_calls=lambda calls: _TOOL_CALLS(calls) or None,
     reasoning_content=text,
     reasoning=text,
     reasoning_details=list_of(allow.any_object),
@@ -182,8 +183,9 @@ class Chat(base.Dialect):
 def _for_any_server(message: Json) -> Json:
     if message["role"] != "assistant":
         return message
-    kept = {name: value for name, value in message.items() if name != "thinking_blocks"}
-    return {"content": None if "tool_calls" in kept else ""} | kept
+    kept = {"content": None if "tool_calls" in message else ""} | message
+    kept.pop("thinking_blocks", None)
+    return kept
 
 
 def _pieces(choice: Any, message: Json, tally: Tally) -> list[Delta]:
