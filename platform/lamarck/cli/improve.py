@@ -42,19 +42,17 @@ def improve(
     rubric: str | None = None,
     prompt_column: str | None = None,
     answer_column: str | None = None,
+    encoding: Annotated[str | None, typer.Option(help="Of both files, if not UTF-8.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Search for a better version of one file, and test it on tasks that the search never saw."""
     from lamarck.app.workshop import open_workshop
-    from lamarck.jobs.sources import decoded
 
-    if file.stat().st_size > _MAX_FILE_BYTES:
-        raise LamarckError(f"{file} is far too large to be a prompt.")
-    saved = file.read_bytes()
-    document = decoded(saved)
+    saved, document = _read(file, encoding)
     described = _model(model, api, base_url, key_env, price) if model else None
     options: dict[str, object] = {"checker": checker, "tolerance": tolerance, "rubric": rubric}
     options |= {"prompt_column": prompt_column, "answer_column": answer_column}
+    options |= {"encoding": encoding}
     tasks = jobs.read_bytes()
     # Changed tasks start afresh, or a corrected answer would be refused as a rival to the old one.
     key = hashlib.sha256(repr((file.resolve(), options)).encode() + tasks).hexdigest()[:12]
@@ -70,6 +68,18 @@ def improve(
             lines = [*lines, f"The best version is in {result['file']}."]
         report(result, as_json, "\n" + "\n".join(lines))
         save_report(client, file.with_name(f"{file.stem}.report.html"), as_json)
+
+
+def _read(file: Path, encoding: str | None) -> tuple[bytes, str]:
+    from lamarck.jobs.sources import decoded
+
+    if file.stat().st_size > _MAX_FILE_BYTES:
+        raise LamarckError(f"{file} is far too large to be a prompt.")
+    saved = file.read_bytes()
+    try:
+        return saved, decoded(saved, encoding)
+    except LamarckError as error:
+        raise LamarckError(f"Cannot read {file}: {error}") from None
 
 
 def _add_jobs(client: Client, name: str, data: bytes, options: dict[str, object]) -> None:

@@ -178,6 +178,8 @@ def export(
     write_files(directory, result["files"])
     result |= {"directory": str(directory), "files": list(result["files"])}
     standing = "It is proven" if "proven" in result["verdicts"] else "It is UNPROVEN"
+    if result["verdicts"] == ["awaiting_review"]:
+        standing = "It passed its sealed test, and nobody has reviewed it"
     report(
         result, as_json, f"Wrote {name} to {directory}. {standing}. EXPORT.md says how to run it."
     )

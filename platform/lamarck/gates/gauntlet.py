@@ -96,12 +96,17 @@ class Gauntlet:
         run_pairs = partial(self.bench.pairs, proposal.candidate, proposal.incumbent)
         yield _custody(held, proposal)
 
-        tested = await self.bench.stage.self_test(proposal.candidate, revision)
-        if not tested.stands:
-            summary, details = f"It does not run: {tested.cause}.", [tested.traceback]
-            yield GateResult(
-                gate=Gate.NO_WORSE, standing=Standing.FAILED, summary=summary, details=details
-            )
+        # To beat an incumbent that cannot start, say for want of a package, would prove nothing.
+        sides = (proposal.candidate, Standing.FAILED), (proposal.incumbent, Standing.NO_VERDICT)
+        for subject, standing in sides:
+            if not (tested := await self.bench.stage.self_test(subject, revision)).stands:
+                summary, details = (
+                    f"{subject.name} does not run: {tested.cause}.",
+                    [tested.traceback],
+                )
+                yield GateResult(
+                    gate=Gate.NO_WORSE, standing=standing, summary=summary, details=details
+                )
         work = await self.db.read(catalogue.of_split, Split.WORK)
         gate = await self.db.read(open_gate_jobs)
         yield await capabilities_hold(run_pairs, [*work, *gate], revision.settings.gates)

@@ -80,6 +80,8 @@ class Stage:
         run = f"trial-{secrets.token_hex(8)}"
         act = self._ask if subject.prompt else self._wake
         submission = await act(run, subject, job, revision)
+        # So that a rubric's judge can tell whether its own family wrote the answer.
+        submission = submission and replace(submission, run=run)
         await until_settled(self.db, run)
         hindrance = await self.db.read(_hindrance, run, revision)
         return Performance(submission, await self.db.read(holds.spent_in_run, run), hindrance)

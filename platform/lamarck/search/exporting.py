@@ -12,6 +12,7 @@ from lamarck.settings.live import Revision
 from lamarck_boot.tree import Tree
 from lamarck_gateway.models.constitution import wrap
 
+_VERDICTS = {Verdict.PROVEN: "proven", Verdict.AWAITING_REVIEW: "proven, but NOT REVIEWED"}
 _README = """\
 # {name}
 
@@ -66,5 +67,5 @@ def exported(
 
 def _line(trial: Trial) -> str:
     passed = ", ".join(result.gate for result in trial.gates if result.lets_through)
-    verdict = "proven" if trial.verdict is Verdict.PROVEN else f"UNPROVEN ({trial.verdict})"
+    verdict = _VERDICTS.get(trial.verdict, f"UNPROVEN ({trial.verdict})")
     return f"- {trial.claim.capitalize()} than {trial.incumbent.name}: {verdict}. Passed: {passed}."

@@ -12,7 +12,9 @@ from lamarck.jobs.records import Split
 from lamarck_boot.scripted import Reply
 from lamarck_boot.tree import File
 from lamarck_ledger.money.accounts import TREASURY, standing
+from tests.harness.wheels import package_site
 from tests.support.colony import harness
+from tests.support.jobs import editing, write
 from tests.support.trials import numbered_jobs, solver
 
 
@@ -96,6 +98,39 @@ async def test_an_empty_treasury_is_no_result_but_the_episode_cap_is_a_failure(s
     with pytest.raises(Interrupted, match=r"budget\.total"):
         await poor.parts.proof.bench.run(spender, jobs)
     assert not (await capped.parts.proof.bench.run(spender, jobs))[0].passed
+
+
+async def test_a_job_with_files_is_judged_by_its_diff(colony, tmp_path):
+    texts = {"instruction.md": "Do it.", "job.toml": "command = 'test -f done'"}
+    await colony.post("/jobs/folders", path=str(write(tmp_path / "job", texts)), split="sealed")
+    sides = (subject(harness(editing({name: "x"}))) for name in ("done", "other"))
+
+    ((right, wrong),) = await colony.parts.proof.bench.pairs(
+        *sides, await jobs_of(colony, Split.SEALED)
+    )
+
+    assert (right.passed, wrong.passed) == (True, False)
+
+
+@pytest.mark.slow
+async def test_packages_are_fetched_once_and_the_task_itself_has_no_network(colony):
+    await colony.add_jobs(numbered_jobs(sealed=2))
+    async with package_site(colony, "six") as (site, files):
+        reach = f"try: urllib.request.urlopen('{site.url}/')\nexcept OSError: n = -n"
+        genome = {
+            "harness/main.py": solver("n < 0", f"import six\n{reach}").replace(
+                '"answer": n', '"answer": -n'
+            )
+        }
+        needy = Subject.of("needy", {p: File(t.encode()) for p, t in (genome | files).items()})
+        bench, jobs = colony.parts.proof.bench, await jobs_of(colony, Split.SEALED)
+
+        first = await bench.run(needy, jobs[:1])
+        fetched = len(site.seen)
+        second = await bench.run(needy, jobs[1:])
+
+    assert [run.passed for run in (*first, *second)] == [True, True]
+    assert len(site.seen) == fetched > 0
 
 
 async def test_an_agent_cannot_use_the_stand_in(colony):

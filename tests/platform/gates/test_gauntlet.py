@@ -159,7 +159,11 @@ async def test_a_lost_capability_or_a_broken_harness_stops_at_the_third_gate(con
     forgetful, broken = [await trial(colony, n, against="old") for n in ("forgetful", "broken")]
 
     assert "capability zero got worse" in forgetful["gates"][-1]["summary"]
-    assert "does not run" in broken["gates"][-1]["summary"]
+    assert (broken["verdict"], broken["gates"][-1]["summary"][:19]) == (
+        "rejected",
+        "broken does not run",
+    )
+    assert (await trial(colony, "new", against="broken"))["verdict"] == "no_verdict"
     assert standings(await trial(colony, "new", against="old"))["no_worse"] == "passed"
 
 

@@ -28,7 +28,8 @@ def pages(trials: TrialActions, promotion: PromotionActions) -> Pages:
 
     @router.get("/trials/{number}")
     async def show(view: View, number: int) -> Response:
-        lines = (await trials.diff(number)).splitlines()
+        # Only at newlines: a line that was split elsewhere could pass for a removed one.
+        lines = [line for line in (await trials.diff(number)).split("\n") if line]
         return await view.page(
             "trial.html",
             trial=await trials.get(number),
