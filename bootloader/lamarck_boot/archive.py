@@ -6,10 +6,9 @@ Unlike a tar, a stream that was cut short cannot be mistaken for a smaller set o
 import stat
 import struct
 import zlib
-from collections.abc import Callable, Iterable, Iterator
 
+from lamarck_boot.light import Callable, Iterable, Iterator, NamedTuple
 from lamarck_boot.tree import Tree
-from lamarck_boot.tuples import NamedTuple
 
 RECORD = struct.Struct(">HHqQ")  # mode, name size, mtime in nanoseconds, data size
 CHUNK_BYTES = 64 * 1024

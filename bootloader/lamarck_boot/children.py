@@ -1,11 +1,10 @@
 """Starts the agent's commands, passes their output on, and ends every process they leave."""
 
-import contextlib
 import os
-import signal
 import time
 
 from lamarck_boot import wire
+from lamarck_boot.light import signal, suppress
 from lamarck_boot.loop import Loop
 from lamarck_boot.wire import Kind
 
@@ -36,7 +35,7 @@ class Output:
         del self._tail[:excess]
 
     def drain(self) -> None:
-        with contextlib.suppress(BlockingIOError):
+        with suppress(BlockingIOError):
             while True:
                 self._read()
 
@@ -90,14 +89,14 @@ class Children:
             setsid=True,
             setsigdef=(signal.SIGPIPE, signal.SIGXFSZ, signal.SIGINT, signal.SIGQUIT),
         )
-        with contextlib.suppress(OSError):  # it may have ended, or be nicer already
+        with suppress(OSError):  # it may have ended, or be nicer already
             os.setpriority(os.PRIO_PROCESS, self._pid, _NICENESS)
 
     def end_all(self) -> None:
         """Return when the bootloader is the only process left."""
-        with contextlib.suppress(ChildProcessError):
+        with suppress(ChildProcessError):
             while True:
-                with contextlib.suppress(ProcessLookupError):
+                with suppress(ProcessLookupError):
                     os.kill(-1, signal.SIGKILL)
                 while os.waitpid(-1, os.WNOHANG)[0]:
                     pass
@@ -107,7 +106,7 @@ class Children:
 
     def _reap(self) -> None:
         os.read(self._signals, 4096)
-        with contextlib.suppress(ChildProcessError):
+        with suppress(ChildProcessError):
             while (ended := os.waitpid(-1, os.WNOHANG))[0]:
                 if ended[0] == self._pid:
                     code = os.waitstatus_to_exitcode(ended[1])

@@ -3,14 +3,15 @@
 import ctypes
 import os
 import resource
-import signal
 import struct
 
 from lamarck_boot import seccomp
+from lamarck_boot.light import signal
 from lamarck_boot.wire import Order
 
 _SET_DUMPABLE, _SET_SECCOMP, _SET_NO_NEW_PRIVS = 4, 22, 38
 _FILTER_MODE = 2
+_LIBC = ctypes.CDLL(None, use_errno=True)
 _OPEN_FILES = 4096
 _UNTOUCHED_BYTES = 1 << 30  # thread stacks and the like: reserved, but hardly used
 
@@ -56,5 +57,5 @@ def _filter(*, watched: bool) -> None:
 
 def _prctl(option: int, first: int, second: int = 0) -> None:
     arguments = [ctypes.c_ulong(value) for value in (first, second, 0, 0)]
-    if ctypes.CDLL(None, use_errno=True).prctl(option, *arguments) != 0:
+    if _LIBC.prctl(option, *arguments) != 0:
         raise SystemExit(f"prctl({option}) failed: {os.strerror(ctypes.get_errno())}")

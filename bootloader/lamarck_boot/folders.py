@@ -2,14 +2,12 @@
 
 import os
 import stat
-from collections import Counter, deque
-from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
 
 from lamarck_boot import archive
 from lamarck_boot.archive import Record
 from lamarck_boot.dropped import Dropped
-from lamarck_boot.tuples import NamedTuple
+from lamarck_boot.light import Collection, Iterable, Iterator, NamedTuple
 
 MAX_PATH_BYTES = 1024
 PAGE_BYTES = 4096
@@ -67,7 +65,9 @@ def survey(
     `repair` makes unreadable things readable, and is for when no other process is left.
     """
     found = _walk(root, rules, dropped, known, repair)
-    crowd = Counter(_top(path) for path in found)
+    crowd = dict.fromkeys(map(_top, found), 0)
+    for path in found:
+        crowd[_top(path)] += 1
 
     def rank(path: bytes) -> tuple[bool, int, int, int]:
         return path not in known, crowd[_top(path)], path.count(b"/"), found[path].st_size
@@ -135,9 +135,8 @@ def _walk(
     known_names = _names_by_folder(known)
     found: Listing = {}
     allowance = 4 * rules.max_entries
-    folders = deque([b""])
-    while folders:
-        folder = folders.popleft()
+    folders = [b""]
+    for folder in folders:  # which grows meanwhile
         if repair:
             os.chmod(root + b"/" + folder, 0o755)
         names = known_names.get(folder, set())

@@ -1,11 +1,12 @@
 """The folders that outlast a sandbox, on their way in and out."""
 
 import os
-from collections.abc import Callable, Iterator
 from itertools import chain
 
 from lamarck_boot import archive, folders, wire
+from lamarck_boot.archive import Record
 from lamarck_boot.dropped import Dropped
+from lamarck_boot.light import Callable, Iterator
 from lamarck_boot.wire import Kind
 
 _ROOTS = {wire.GENOME: b"/genome", wire.JOB: b"/job"}
@@ -86,8 +87,10 @@ class StoredFolder:
 
 def restore_read_only(root: bytes, read: Read) -> None:
     """The copy is this sandbox's own, so the modes only keep honest programs from writing."""
-    records = (record._replace(mode=record.mode & ~0o222) for record in archive.unpack(read))
-    folders.restore(root, records)
+    records = archive.unpack(read)
+    folders.restore(
+        root, (Record(r.name, r.mode & ~0o222, r.mtime_ns, r.size, r.chunks) for r in records)
+    )
     for folder, _, _ in os.walk(root):
         os.chmod(folder, 0o555)
 

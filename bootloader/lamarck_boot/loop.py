@@ -7,9 +7,9 @@ platform that has stopped reading, cannot keep the wall clock from being enforce
 import os
 import select
 import time
-from collections.abc import Callable, Iterator
 
 from lamarck_boot import wire
+from lamarck_boot.light import Callable, Iterator
 from lamarck_boot.wire import Kind
 
 _DOWN, _UP = 0, 1

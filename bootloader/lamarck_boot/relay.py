@@ -1,9 +1,9 @@
 """Carries connections over the link: from loopback ports to the platform's services, and back."""
 
-import socket
-from functools import partial
+import _socket as socket  # `socket` itself is slow to import
 
 from lamarck_boot import wire
+from lamarck_boot.light import partial
 from lamarck_boot.loop import Loop
 from lamarck_boot.wire import Kind
 
@@ -15,11 +15,10 @@ class Relay:
         self._loop = loop
         self._connections: dict[int, _Connection] = {}
         self._last_stream = self._outbound = 0
-        self._listeners = {
-            service: socket.create_server(("127.0.0.1", PORTS[service]), backlog=1024)
-            for service in services
-        }
-        for listener in self._listeners.values():
+        self._listeners = {service: socket.socket() for service in services}
+        for service, listener in self._listeners.items():
+            listener.bind(("127.0.0.1", PORTS[service]))
+            listener.listen(1024)
             listener.setblocking(False)
         loop.on_frame = self._on_frame
         self._listen()
@@ -34,9 +33,10 @@ class Relay:
 
     def _accept(self, service: str) -> None:
         try:
-            peer, _ = self._listeners[service].accept()
+            descriptor, _ = self._listeners[service]._accept()  # type: ignore[attr-defined]
         except OSError:
             return
+        peer = socket.socket(fileno=descriptor)
         stream = self._last_stream = self._last_stream + 1
         self._connections[stream] = _Connection(self._loop, stream, peer, self)
         self._outbound += 1

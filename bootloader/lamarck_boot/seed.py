@@ -6,8 +6,7 @@ a harness could change before the bootloader imports it.
 
 import marshal
 import sys
-from importlib.machinery import ModuleSpec
-from types import ModuleType
+from _frozen_importlib import ModuleSpec  # loaded already, unlike importlib.machinery
 
 # Source text, or marshalled code, by module name.
 Modules = dict[str, str | bytes]
@@ -17,7 +16,8 @@ PYTHON_ARGUMENTS = (
     "-IS",
     "-Xutf8",
     "-c",
-    f"import marshal,sys;modules=marshal.load(sys.stdin.buffer);exec(modules['{NAME}'])",
+    f"import marshal,sys;modules=marshal.load(sys.stdin.buffer);seed=modules['{NAME}'];"
+    "exec(marshal.loads(seed) if type(seed) is bytes else seed)",
 )
 
 
@@ -34,19 +34,14 @@ class _Importer:
     def create_module(self, spec: ModuleSpec) -> None:
         return None
 
-    def exec_module(self, module: ModuleType) -> None:
-        body = self._modules[module.__name__]
-        exec(marshal.loads(body) if isinstance(body, bytes) else body, module.__dict__)
+    def exec_module(self, module: object) -> None:
+        body = self._modules[vars(module)["__name__"]]
+        exec(marshal.loads(body) if isinstance(body, bytes) else body, vars(module))
 
 
 def compiled(modules: Modules) -> Modules:
     """The same modules as this interpreter's bytecode, which later sandboxes load much faster."""
-    return {
-        name: body
-        if name == NAME or isinstance(body, bytes)
-        else marshal.dumps(compile(body, name, "exec"))
-        for name, body in modules.items()
-    }
+    return {name: marshal.dumps(compile(body, name, "exec")) for name, body in modules.items()}
 
 
 def _start(modules: Modules) -> None:

@@ -1,8 +1,6 @@
 """A set of files held in memory: how a genome travels between the store and a sandbox."""
 
-from collections.abc import Mapping
-
-from lamarck_boot.tuples import NamedTuple
+from lamarck_boot.light import Mapping, NamedTuple
 
 
 class File(NamedTuple):

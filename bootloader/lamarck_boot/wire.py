@@ -6,9 +6,8 @@ archive, the saved /scratch and the saved /deps. All else, in both directions, i
 
 import marshal
 import struct
-from enum import IntEnum
 
-from lamarck_boot.tuples import NamedTuple
+from lamarck_boot.light import IntEnum, NamedTuple
 
 MARSHAL_VERSION = 4  # which every Python 3 since 3.4 reads
 HEADER = struct.Struct(">BII")  # kind, stream, payload size
