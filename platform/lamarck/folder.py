@@ -24,6 +24,9 @@ class ColonyFolder:
         folder.state.mkdir(mode=0o700, exist_ok=True)
         # A copy or an unpacked backup may have loosened it.
         folder.state.chmod(0o700)
+        if not (ignored := folder.state / ".gitignore").exists():
+            # The state holds keys, and a colony may well sit inside a repository.
+            ignored.write_text("*\n")
         return folder
 
     @property

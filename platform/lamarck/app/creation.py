@@ -13,11 +13,15 @@ def create_colony(path: Path, preset: Preset = Preset.EXPERIMENT) -> ColonyFolde
     if folder.settings.exists():
         raise Conflict(f"{folder.root} is already a colony. Nothing was changed.")
     folder.root.mkdir(parents=True, exist_ok=True)
-    if not folder.constitution.exists():
-        folder.constitution.write_bytes(default_constitution())
     folder.settings.write_text(starter_settings(preset))
-    folder = ColonyFolder.at(folder.root)
-    # The state holds keys, and a colony may well sit inside a repository.
-    (folder.state / ".gitignore").write_text("*\n")
+    folder = find_colony(folder.root)
     folder.colony_id()
+    return folder
+
+
+def find_colony(path: Path) -> ColonyFolder:
+    """A lamarck.yaml alone is a new colony. One that has run and lost its constitution is not."""
+    folder = ColonyFolder.at(path)
+    if not folder.constitution.exists() and not folder.database.exists():
+        folder.constitution.write_bytes(default_constitution())
     return folder

@@ -5,8 +5,21 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
+from enum import IntEnum
 
 from lamarck.folder import ColonyFolder, write_whole
+
+
+class Stay(IntEnum):
+    """How long a command needs the colony.
+
+    A host waits for its guests, so a command joins only one that stays at least as long.
+    """
+
+    MOMENT = 0
+    EPISODE = 1
+    RUN = 2
+    SERVER = 3
 
 
 @dataclass(frozen=True)
@@ -14,7 +27,12 @@ class Address:
     host: str
     port: int
     token: str = field(repr=False)
-    lasting: bool  # False for a command that serves only while it runs.
+    stay: int
+
+    @property
+    def lasting(self) -> bool:
+        """False for a command that serves only while it runs."""
+        return self.stay == Stay.SERVER
 
     @property
     def url(self) -> str:
@@ -31,12 +49,12 @@ def owning(folder: ColonyFolder) -> Iterator[bool]:
             owned = False
         else:
             owned = True
-            folder.server_address.unlink(missing_ok=True)
+            withdraw(folder)
         try:
             yield owned
         finally:
             if owned:
-                folder.server_address.unlink(missing_ok=True)
+                withdraw(folder)
 
 
 @contextmanager
@@ -56,6 +74,10 @@ def without_guests(folder: ColonyFolder) -> Iterator[None]:
 
 def announce(folder: ColonyFolder, address: Address) -> None:
     write_whole(folder.server_address, json.dumps(asdict(address)).encode())
+
+
+def withdraw(folder: ColonyFolder) -> None:
+    folder.server_address.unlink(missing_ok=True)
 
 
 def announced(folder: ColonyFolder) -> Address | None:

@@ -11,23 +11,31 @@ from contextlib import asynccontextmanager, contextmanager
 from lamarck.app.colony import Colony, open_colony
 from lamarck.app.console import serving_the_owner, sign_in_link
 from lamarck.app.listener import LOOPBACK, bind
-from lamarck.app.lock import Address, announce
+from lamarck.app.lock import Address, Stay, announce, withdraw
 from lamarck.folder import ColonyFolder
 
 
 @asynccontextmanager
 async def serving(
-    colony: Colony, *, host: str = LOOPBACK, port: int = 0, lasting: bool = True
+    colony: Colony,
+    *,
+    host: str = LOOPBACK,
+    port: int = 0,
+    lasting: bool = True,
+    stay: Stay = Stay.MOMENT,
 ) -> AsyncIterator[Address]:
+    """`stay` is that of a command which is not `lasting`."""
     with bind(host, port) as listener:
         port = listener.getsockname()[1]
         colony.core.listeners.add((host, port))
-        address = Address(host, port, secrets.token_urlsafe(32), lasting)
+        address = Address(host, port, secrets.token_urlsafe(32), Stay.SERVER if lasting else stay)
         async with serving_the_owner(colony, address, listener):
             announce(colony.core.folder, address)
             try:
                 yield address
             finally:
+                # A command that starts from now on waits for the lock.
+                withdraw(colony.core.folder)
                 # First, so that whoever waits for an episode gets its result.
                 await colony.wind_down()
 
@@ -57,13 +65,16 @@ def serve_until_signalled(
 
 
 @contextmanager
-def serving_in_a_thread(folder: ColonyFolder) -> Iterator[Address]:
+def serving_in_a_thread(folder: ColonyFolder, stay: Stay) -> Iterator[Address]:
     """With no scheduler. The caller holds the colony's lock."""
     started: Future[Address] = Future()
     ending: Future[None] = Future()
 
     async def serve() -> None:
-        async with open_colony(folder) as colony, serving(colony, lasting=False) as address:
+        async with (
+            open_colony(folder) as colony,
+            serving(colony, lasting=False, stay=stay) as address,
+        ):
             started.set_result(address)
             await asyncio.wrap_future(ending)
 

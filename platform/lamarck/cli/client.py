@@ -1,7 +1,9 @@
 """Reaches the colony's Owner API, serving it in this process when no other does."""
 
+import gc
 import http.client
 import json
+import math
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
@@ -9,12 +11,14 @@ from typing import Any
 from urllib.parse import quote, urlencode
 
 from lamarck.app import lock
-from lamarck.app.lock import Address
+from lamarck.app.lock import Address, Stay
+from lamarck.cli.terminal import complain
 from lamarck.folder import ColonyFolder
 from lamarck_ledger.errors import LamarckError, NotFound
 
 _START_SECONDS = 120
 _RETRY_SECONDS = 0.05
+_SILENT_SECONDS = 5
 
 
 class Client:
@@ -64,35 +68,47 @@ class Client:
                 server.request(method, target, body, headers)
                 response = server.getresponse()
             except (OSError, http.client.HTTPException) as error:
-                raise LamarckError(f"The colony's server went away: {error}") from None
+                raise _went_away(error) from None
             if response.status >= 400:
                 raise LamarckError(json.load(response)["error"]["message"])
-            yield response
+            try:
+                yield response
+            except (ConnectionResetError, http.client.HTTPException) as error:
+                raise _went_away(error) from None
 
 
 @contextmanager
-def connect(folder: ColonyFolder) -> Iterator[Client]:
+def connect(folder: ColonyFolder, stay: Stay = Stay.RUN) -> Iterator[Client]:
     deadline = time.monotonic() + _START_SECONDS
+    silent_until = time.monotonic() + _SILENT_SECONDS
     while time.monotonic() < deadline:
         with ExitStack() as visit, ExitStack() as ownership:
             visit.enter_context(lock.visiting(folder))
             if ownership.enter_context(lock.owning(folder)):
                 visit.close()
-                with _hosting(folder, visit) as address:
+                with _hosting(folder, stay, visit) as address:
                     yield Client(address)
                 return
-            if address := lock.announced(folder):
-                yield Client(address)
+            host = lock.announced(folder)
+            if host and host.stay >= stay:
+                yield Client(host)
                 return
+        if host:
+            deadline = time.monotonic() + _START_SECONDS
+            if time.monotonic() > silent_until:
+                complain("Waiting for another lamarck command to end.")
+                silent_until = math.inf
         time.sleep(_RETRY_SECONDS)
     raise LamarckError(f"Another process holds {folder.lock} but does not serve the colony.")
 
 
 @contextmanager
-def _hosting(folder: ColonyFolder, until_unlocked: ExitStack) -> Iterator[Address]:
-    from lamarck.app.server import serving_in_a_thread
+def _hosting(folder: ColonyFolder, stay: Stay, until_unlocked: ExitStack) -> Iterator[Address]:
+    with ExitStack() as hosting:
+        with loading():
+            from lamarck.app.server import serving_in_a_thread
 
-    with serving_in_a_thread(folder) as address:
+            address = hosting.enter_context(serving_in_a_thread(folder, stay))
         # Other commands may have joined meanwhile. They get to finish, except after Ctrl-C.
         try:
             yield address
@@ -100,6 +116,21 @@ def _hosting(folder: ColonyFolder, until_unlocked: ExitStack) -> Iterator[Addres
             until_unlocked.enter_context(lock.without_guests(folder))
             raise
         until_unlocked.enter_context(lock.without_guests(folder))
+
+
+@contextmanager
+def loading() -> Iterator[None]:
+    """What is loaded stays to the end, and searching it for garbage takes a third of a command."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
+def _went_away(error: Exception) -> LamarckError:
+    return LamarckError(f"The colony's server went away: {error}")
 
 
 def _given(values: dict[str, object]) -> dict[str, object]:

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from lamarck.app import lock
+from lamarck.cli.client import loading
 from lamarck.cli.common import AsJson, colony, folder_of
 from lamarck.cli.terminal import one_line, report, say, table, when
 from lamarck.settings.starter import Preset
@@ -61,7 +62,8 @@ def up(
     while True:
         with lock.owning(folder) as owned:
             if owned:
-                from lamarck.app.server import serve_until_signalled
+                with loading():
+                    from lamarck.app.server import serve_until_signalled
 
                 serve_until_signalled(
                     folder, host="127.0.0.1", port=port, manual=manual, ready=ready

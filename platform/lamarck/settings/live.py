@@ -141,7 +141,11 @@ def _read(path: Path) -> str:
 
 def _latest(conn: Connection) -> Revision | None:
     row = conn.execute(select(revisions).order_by(revisions.c.id.desc()).limit(1)).first()
-    return Revision.of(row.settings, row.constitution) if row else None
+    try:
+        return Revision.of(row.settings, row.constitution) if row else None
+    except BadSettings:
+        # An upgrade can drop a key or a model's price. The owner's corrected file must still load.
+        return None
 
 
 def _publish(conn: Connection, revision: Revision) -> None:

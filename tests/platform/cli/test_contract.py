@@ -2,14 +2,20 @@
 
 import csv
 import io
+import shutil
 import socket
 import sqlite3
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import httpx
 import pytest
 
 from lamarck.app import lock
+from lamarck.app.creation import find_colony
+from lamarck.app.lock import Stay
+from lamarck.cli import client
+from lamarck.genomes.template import default_constitution
 from tests.support.colony import PUPPET, make_colony
 from tests.support.command import Command
 
@@ -77,6 +83,32 @@ def test_with_no_server_commands_run_side_by_side(lamarck):
     outputs = [command.communicate()[0] for command in commands]
     assert [command.returncode for command in commands] == [0, 0, 0]
     assert [output.split()[0] for output in outputs] == ["111", "222", "NAME"]
+
+
+def test_a_short_command_is_never_kept_by_a_longer_one(folder):
+    def joins(stay):
+        with client.connect(folder, stay) as joined:
+            return joined.address
+
+    with ThreadPoolExecutor() as others:
+        with client.connect(folder, Stay.EPISODE) as host:
+            run = others.submit(joins, Stay.RUN)
+            assert others.submit(joins, Stay.MOMENT).result() == host.address
+            assert others.submit(joins, Stay.EPISODE).result() == host.address
+        assert run.result().token != host.address.token
+
+
+def test_a_folder_with_only_its_settings_is_a_colony(folder, tmp_path):
+    bare = tmp_path / "bare"
+    bare.mkdir()
+    shutil.copy(folder.settings, bare)
+    assert Command(bare).json("spawn", "ada")["status"] == "alive"
+    assert (bare / "constitution.md").read_bytes() == default_constitution()
+    assert (bare / ".lamarck/.gitignore").read_text() == "*\n"
+
+    # From now on it may have been the owner's own, which the default must not stand in for.
+    (bare / "constitution.md").unlink()
+    assert not find_colony(bare).constitution.exists()
 
 
 def test_each_failure_is_one_clear_message(lamarck, folder, tmp_path):

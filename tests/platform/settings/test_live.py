@@ -1,5 +1,6 @@
 import asyncio
 
+from lamarck.settings.live import revisions
 from tests.support.colony import PUPPET
 from tests.support.sandboxes import until
 
@@ -41,6 +42,13 @@ async def test_a_lowered_budget_stops_the_next_call_and_is_audited(colony):
     assert "lamarck set budget.per_day" in (await waking)["output"]
     latest, _first = await colony.get("/events", kind="settings.published")
     assert latest["facts"]["changed"] == ["budget.per_day"]
+
+
+async def test_a_stored_revision_that_no_longer_parses_does_not_block_the_next(colony):
+    outdated = revisions.update().values(settings=revisions.c.settings + "dropped_key: 1\n")
+    await colony.db.write(lambda conn: conn.execute(outdated))
+    await colony.set("budget.total", "7")
+    assert (await colony.get("/events", kind="settings.published"))[0]["facts"]["revision"] == 2
 
 
 async def test_a_bad_change_leaves_the_files_as_they_were(colony):
