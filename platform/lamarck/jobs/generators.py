@@ -125,7 +125,9 @@ def _shortfall(conn: Connection, generator: GeneratorSettings) -> tuple[_Cursor,
 
 
 def _untried(conn: Connection, source: str) -> int:
-    query = select(func.count()).where(jobs.c.source == source, jobs.c.claims == 0)
+    query = (
+        select(func.count()).select_from(jobs).filter_by(source=source, claims=0, split=Split.WORK)
+    )
     return conn.execute(query).scalar_one()
 
 

@@ -1,5 +1,6 @@
 import asyncio
 import sys
+from dataclasses import replace
 
 import pytest
 from pydantic import ValidationError
@@ -83,3 +84,9 @@ async def test_a_generator_with_nothing_new_is_flagged_and_left_alone(db, monkey
 def test_the_seed_is_not_an_option():
     with pytest.raises(ValidationError, match="generator's seed"):
         GeneratorSettings(dataset="gcd", options={"seed": 1})
+
+
+async def test_a_generators_held_out_jobs_do_not_count_as_fresh_work(db):
+    held_out = [replace(job, split=Split.SEALED) for job in generate(PRODUCTS, 500, PRODUCTS.fresh)]
+    await db.write(board.add, held_out, bounty=None)
+    assert await refill(db, JobsSettings(generators=(PRODUCTS,))) > 0
