@@ -3,7 +3,7 @@
 import os
 from itertools import chain
 
-from lamarck_boot import archive, folders, wire
+from lamarck_boot import archive, folders, landlock, wire
 from lamarck_boot.archive import Record
 from lamarck_boot.dropped import Dropped
 from lamarck_boot.light import Callable, Iterator
@@ -86,13 +86,14 @@ class StoredFolder:
 
 
 def restore_read_only(root: bytes, read: Read) -> None:
-    """The copy is this sandbox's own, so the modes only keep honest programs from writing."""
+    """The modes keep honest programs from writing, and Landlock the others."""
     records = archive.unpack(read)
     folders.restore(
         root, (Record(r.name, r.mode & ~0o222, r.mtime_ns, r.size, r.chunks) for r in records)
     )
     for folder, _, _ in os.walk(root):
         os.chmod(folder, 0o555)
+    landlock.freeze(root)
 
 
 def _frames(kind: Kind, chunks: Iterator[bytes]) -> Iterator[bytes]:

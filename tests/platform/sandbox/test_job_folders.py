@@ -3,6 +3,8 @@
 import os
 from dataclasses import replace
 
+import pytest
+
 from lamarck.sandbox import dependencies
 from lamarck.sandbox.spec import Dependencies, Ending
 from lamarck_boot.tree import File
@@ -62,11 +64,34 @@ async def test_dependencies_are_offered_read_only_and_no_run_changes_them(sandbo
     assert (await sandboxes.run(installing(recipe))).exit_code == 0
     await sandboxes.run(shell("echo mine >/scratch/f", scratch="ada"))
 
-    spoil = "touch /deps/new; echo x >/deps/lib.py; chmod -R u+w /deps; echo >/deps/lib.py"
+    spoil = "touch /deps/new; echo x >/deps/lib.py; exec 2>&-; chmod -R u+w /deps; : >/deps/lib.py"
     spoilt = await sandboxes.run(replace(use, command=spoil))
 
     assert spoilt.errors.count("Permission denied") == 2
     assert (await sandboxes.run(use)).output == "installed\nran\n"
+
+
+async def test_a_run_cannot_change_its_own_dependencies_either(sandboxes):
+    recipe = Dependencies("mkdir /deps/in; echo installed >/deps/in/lib")
+    await sandboxes.run(installing(recipe))
+    ask = "python3 -c 'import ctypes; print(ctypes.CDLL(None).syscall(444, 0, 0, 1))'"
+    if int((await sandboxes.run(shell(ask))).output) < 3:
+        pytest.skip("this sandbox's kernel has no Landlock, or an old one")
+    spoil = """
+chmod -R u+w /deps; cp -r /deps/in /tmp
+for at in /deps/in /tmp/in; do
+    cd $at; mkdir dir; echo more >>lib; ln -s lib link; mkfifo pipe; touch new; mv lib dir/lib
+    python3 -c 'import os; os.truncate("lib", 1)' 2>/dev/null
+    echo $(find . | sort) $(cat lib dir/lib) >/dev/stdout; rm -rf $at
+done
+cat /deps/in/lib /tmp/in/dir/lib
+"""
+    outcome = await sandboxes.run(shell(spoil, dependencies=recipe))
+    assert outcome.output.splitlines() == [
+        ". ./lib installed",
+        ". ./dir ./dir/lib ./link ./new ./pipe installed more",
+        "installed",
+    ]
 
 
 async def test_only_a_finished_installation_of_the_same_recipe_counts(any_sandboxes, state_dir):
