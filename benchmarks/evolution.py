@@ -17,6 +17,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from dataclasses import replace
 from pathlib import Path
 from random import Random
 from statistics import fmean
@@ -70,7 +71,8 @@ async def one_seed(model: LocalModel, folder: Path, seed: int, episodes: int, ta
     created = setting.create(folder, with_setting(settings, "search.retries", "0"))
     async with open_colony(created, Surroundings(time.time, Random(seed), os.environ)) as colony:
         db, bench, files = colony.core.db, colony.proof.bench, setting.plain_founder(tools=False)
-        await db.write(adding.add, setting.unseen_jobs(tasks, seed), bounty=None)
+        unseen = [replace(job, source="unseen") for job in setting.unseen_jobs(tasks, seed)]
+        await db.write(adding.add, unseen, bounty=None)
         for name in ("ash", "birch", "cedar"):
             await colony.births.actions.spawn(Order("owner", name=name, files=files), Original())
 
@@ -81,13 +83,15 @@ async def one_seed(model: LocalModel, folder: Path, seed: int, episodes: int, ta
         note(f"Seed {seed}: {run.episodes} episodes in {run.seconds:.0f} s, {calls} calls.")
         report = await colony.proof.prover.prove(await db.read(finalists), note)
         if report is None:
-            sys.exit("The run ended with no report.")
+            sys.exit(f"The run ended with no report. {run.stop.message}")
 
         sealed = await db.read(catalogue.of_split, Split.SEALED)
         subject = colony.proof.trials.subject
         founder = await subject(await db.read(naming.incumbent))
         best = await subject(report.trial.candidate) if report.trial else founder
-        prompted, gepa_calls = await _gepa(colony, model, founder, seed, calls)
+        # No sandbox runs meanwhile, so its model may have both cores.
+        with local_model(threads=2) as faster:
+            prompted, gepa_calls = await _gepa(colony, faster, founder, seed, calls)
         scores = [
             Score.of(await bench.run(each, sealed)).passed for each in (founder, prompted, best)
         ]
@@ -169,8 +173,8 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
     parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3])
-    parser.add_argument("--episodes", type=int, default=50)
-    parser.add_argument("--tasks", type=int, default=30, help="sealed tasks")
+    parser.add_argument("--episodes", type=int, default=45)
+    parser.add_argument("--tasks", type=int, default=25, help="sealed tasks")
     given = parser.parse_args()
     subprocess.run(
         ["uv", "venv", "-q", "--allow-existing", "-p", sys.executable, _PEER], check=True

@@ -162,7 +162,7 @@ def _custody(held: custody.Custody, proposal: Proposal) -> GateResult:
     elif not held.inside:
         standing, summary = Standing.FAILED, f"It changes nothing in {proposal.target}."
     else:
-        standing, summary = Standing.PASSED, f"It changes only {proposal.target}."
+        standing, summary = Standing.PASSED, f"It stays within its target, {proposal.target}."
     return GateResult(
         gate=Gate.CUSTODY, standing=standing, summary=summary, details=paths[:_PATHS_SHOWN]
     )
