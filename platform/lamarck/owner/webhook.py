@@ -9,7 +9,6 @@ import secrets
 from collections.abc import Mapping
 from datetime import UTC, datetime
 
-import httpx
 import structlog
 from sqlalchemy import BigInteger, Column, Connection, Table, select
 
@@ -95,6 +94,8 @@ class Webhook:
         return None
 
     async def _deliver(self, url: str, flag: Flag) -> str | None:
+        import httpx  # Slow to load, and every command loads this module for its table.
+
         body, sent_at = payload(flag, self._folder.root.name), int(self._db.clock())
         message_id = f"flag_{self._folder.colony_id()}_{flag.id}"
         headers = {
