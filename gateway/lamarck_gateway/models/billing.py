@@ -82,7 +82,11 @@ class Cashier:
         )
         # Names and reasons in a stream are gathered before its events are cleaned.
         entry = ticket.prepared.asked.redactor.redact(entry)
-        await self._db.write(_settle, ticket, bill, entry, failure, status)
+        notebook, request = self._notebooks.of(ticket.permit.run), ticket.prepared.asked.body
+        mended = notebook.mended_by(request) if status is Status.SERVED else []
+        noted = await self._db.write(_settle, ticket, bill, entry, failure, status, mended)
+        if status is Status.PROVIDER_FAILED:
+            notebook.failed(request, noted)
         self._settled.set()
         self._settled = asyncio.Event()
 
@@ -139,7 +143,8 @@ def _settle(
     entry: str,
     failure: Refusal | None,
     status: Status,
-) -> None:
+    mended: list[int],
+) -> int:
     usage = bill.tokens and holds.Usage(*bill.tokens[:4])
     if holds.settle(conn, ticket.hold, bill.cost, usage).over_hold:
         why = (
@@ -147,16 +152,17 @@ def _settle(
             "Check its `cap_field`, `template_tokens` and `image_tokens`."
         )
         pauses.pause_model(conn, ticket.prepared.model, why)
-    _note(conn, ticket.permit, entry, failure, status)
+    if mended:
+        transcripts.mark_retried(conn, ticket.permit.run, mended)
+    return _note(conn, ticket.permit, entry, failure, status)
 
 
 def _note(
     conn: Connection, permit: Permit, entry: str, failure: Refusal | None, status: Status
-) -> None:
-    transcripts.record(conn, permit, transcripts.REPLY, entry, status)
-    if failure is None or failure.flag is None or permit.sealed:
-        return
-    # The owner's own faults are nobody's in particular, and one flag counts each.
-    agent = None if failure.status is Status.PROVIDER_FAILED else permit.agent
-    key = f"{failure.flag}:{agent or failure.code}"
-    flags.raise_flag(conn, failure.flag, failure.message, agent=agent, key=key)
+) -> int:
+    if failure and failure.flag and not permit.sealed:
+        # The owner's own faults are nobody's in particular, and one flag counts each.
+        agent = None if failure.status is Status.PROVIDER_FAILED else permit.agent
+        key = f"{failure.flag}:{agent or failure.code}"
+        flags.raise_flag(conn, failure.flag, failure.message, agent=agent, key=key)
+    return transcripts.record(conn, permit, transcripts.REPLY, entry, status)

@@ -1,8 +1,9 @@
 """Writes calls as transcript entries, each prompt as its difference from an earlier one.
 
-What is remembered here only saves space: a gateway that has forgotten a prompt stores it again.
+Nothing remembered here is needed: a gateway that has forgotten a prompt stores it again.
 """
 
+import hashlib
 from collections import OrderedDict, deque
 from dataclasses import dataclass, field
 
@@ -16,6 +17,7 @@ from lamarck_ledger.dollars import to_text
 
 _REMEMBERED_RUNS = 1024
 _CONVERSATIONS_PER_RUN = 32
+_FAILURES = 64
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -33,9 +35,10 @@ class Draft:
 
 @dataclass(slots=True)
 class Notebook:
-    """The latest prompt of each conversation in one run."""
+    """The latest prompt of each conversation in one run, and the requests that failed."""
 
     stored_bytes: int = 0
+    _failures: deque[tuple[bytes, int]] = field(default_factory=lambda: deque(maxlen=_FAILURES))
     _latest: deque[_Stored] = field(default_factory=lambda: deque(maxlen=_CONVERSATIONS_PER_RUN))
 
     def draft(self, call: str, model: str, parts: list[Part], max_bytes: int) -> Draft:
@@ -68,6 +71,19 @@ class Notebook:
         if draft.supersedes is not None and draft.supersedes in self._latest:
             self._latest.remove(draft.supersedes)
         self._latest.appendleft(_Stored(entry, draft.digests))
+
+    def failed(self, request: Json, entry: int) -> None:
+        self._failures.append((_fingerprint(request), entry))
+
+    def mended_by(self, request: Json) -> list[int]:
+        """Forgets, and returns, the entries in which this very request had failed."""
+        if not self._failures:
+            return []
+        served = _fingerprint(request)
+        mended = [failure for failure in self._failures if failure[0] == served]
+        for failure in mended:
+            self._failures.remove(failure)
+        return [entry for _, entry in mended]
 
 
 class Notebooks:
@@ -110,6 +126,10 @@ def reply_entry(
         "error": failure and failure.message,
     }
     return orjson.dumps(entry).decode()
+
+
+def _fingerprint(request: Json) -> bytes:
+    return hashlib.sha256(orjson.dumps(request)).digest()
 
 
 def _difference(base: list[bytes], parts: list[Part]) -> tuple[list[list[int]], list[Part]]:

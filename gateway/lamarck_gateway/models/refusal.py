@@ -27,7 +27,7 @@ class Status(StrEnum):
     OVER_BUDGET = "over_budget"
     PROVIDER_FAILED = "provider_failed"
     RETRIED = "retried"
-    """The provider failed, and the gateway made another attempt."""
+    """The provider failed, and then the gateway tried again, or the client did and was served."""
     CUT = "cut"
 
 

@@ -99,6 +99,12 @@ def report(conn: sa.Connection, permit: Permit, kind: str, data: Mapping[str, An
     return _add(conn, permit, kind, orjson.dumps(dict(data)).decode(), None, seen=False)
 
 
+def mark_retried(conn: sa.Connection, run: str, entries: list[int]) -> None:
+    """For failures whose request was sent again and served, which therefore excuse nothing."""
+    which = (transcripts.c.run == run) & transcripts.c.id.in_(entries)
+    conn.execute(transcripts.update().where(which).values(status=Status.RETRIED.value))
+
+
 def read(conn: sa.Connection, run: str, *, after: int = 0, limit: int = 200) -> list[Entry]:
     """Oldest first; read on from the last id until a page is empty. A sealed run has none."""
     columns = [transcripts.c.get(name, permits.c.get(name)) for name in Entry.__slots__]

@@ -158,3 +158,14 @@ async def test_past_the_limit_the_agent_with_the_most_loses_its_oldest_finished_
     assert await kept(kept_transcript_bytes=35_000) == ["bob-1", "ada-live", "ada-3", "bob-2"]
     assert await kept(kept_transcript_bytes=1) == ["ada-live"]
     assert db.read_sync(verify).ok
+
+
+async def test_a_failure_that_the_clients_own_retry_mended_excuses_nothing(rig, db):
+    rig.configure(retries=0)
+    rig.reply = Reply(status=500)
+    for text in ("Mended", "Mended", "Given up"):
+        assert (await rig.post(messages=[user(text)])).status == 500
+    rig.reply = Reply("Hi")
+    await rig.post(messages=[user("Mended")])
+    assert rig.statuses() == ["retried", "retried", "provider_failed", "served"]
+    assert db.read_sync(transcripts.outcome, "run-1") == Outcome(1, 0, 1)
