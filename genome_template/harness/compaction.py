@@ -15,6 +15,7 @@ from wake import Json
 CHARACTERS_PER_TOKEN = 3.5
 MAX_RESULT_CHARACTERS = 12_000
 PRUNED_CHARACTERS = 300
+MAX_SUMMARY_TOKENS = 8000  # a model's reasoning counts too
 
 
 class Conversation:
@@ -44,9 +45,7 @@ class Conversation:
 
     def add_reply(self, reply: Reply) -> None:
         message = {"role": "assistant", "content": reply.text or None, "tool_calls": reply.calls}
-        if reply.reasoning:  # providers that send it want it back
-            message["reasoning_content"] = reply.reasoning
-        self.turns.append(message)
+        self.turns.append(message | reply.reasoning)
 
     def add_result(self, call: Json, text: str) -> None:
         content = shorten(text, min(MAX_RESULT_CHARACTERS, self.room // 3)) or "(no output)"
@@ -71,6 +70,8 @@ class Conversation:
         return self.used() < before
 
     def compact(self) -> None:
+        for turn in self.turns:  # these are signed, and refused once anything before them changes
+            turn.pop("thinking_blocks", None)
         start = self.tail_start()
         old, tail = self.turns[:start], self.turns[start:]
         tail = prune(tail, self.room // 3 // max(len(tail), 1)) if size(tail) > self.room else tail
@@ -99,7 +100,7 @@ class Conversation:
             {"role": "user", "content": request},
         ]
         try:
-            reply = self.session.model.ask(messages, min(max(limit // 4, 256), 2000))
+            reply = self.session.model.ask(messages, min(max(limit // 4, 256), MAX_SUMMARY_TOKENS))
             summary = "" if reply.cut_off else reply.text.strip()
         except ModelUnavailable as error:
             log(f"The summariser failed: {error}")

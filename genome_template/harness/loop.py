@@ -9,7 +9,7 @@ import text_protocol
 from compaction import Conversation
 from context import system_prompt
 from guards import Allowance, RepeatGuard
-from model import ContextOverflow, OutOfMoney, ToolsUnsupported
+from model import ContextOverflow, ModelUnavailable, OutOfMoney, ToolsUnsupported
 from replies import Reply
 from session import Session
 from text import log
@@ -34,10 +34,11 @@ class Loop:
         """The final answer, which is empty if the model never gave one."""
         try:
             return self.work()
-        except OutOfMoney:
+        except (OutOfMoney, ContextOverflow) as error:
             if not self.chat.turns:
                 raise  # no work was done, so an answer would be a guess
-            return self.last_words()
+            spent = isinstance(error, OutOfMoney)
+            return self.last_words("Your budget is spent." if spent else "Your context is full.")
 
     def work(self) -> str:
         allowance = Allowance(self.session)
@@ -130,18 +131,19 @@ class Loop:
         for call in reply.calls:  # handing in the work is the one call still worth making
             if call["function"]["name"] == "submit" and not reply.cut_off:
                 self.guard.call("submit", arguments_of(call))
-        return "" if reply.calls else reply.text.strip()
+        if reply.text.strip() and not reply.calls:
+            return reply.text.strip()
+        handed_in = self.session.episode.submitted and not self.session.depth
+        return "" if handed_in else self.last_words(reason)
 
-    def last_words(self) -> str:
-        """A call with no tools and little history may still fit the budget. A refusal is free."""
+    def last_words(self, reason: str) -> str:
+        """With no tools and little history, a call is cheap, fits, and can only be answered."""
         for limit in LAST_WORDS_CHARACTERS:
-            told = (
-                f"{self.chat.in_brief(limit)}\n\nYour budget is spent. Give your final answer now."
-            )
-            with suppress(OutOfMoney):
+            told = f"{self.chat.in_brief(limit)}\n\n{reason} Give your final answer now."
+            with suppress(OutOfMoney, ContextOverflow):
                 reply = self.session.model.ask([{"role": "user", "content": told}], self.max_tokens)
                 return reply.text.strip()
-        raise OutOfMoney("the budget is spent")
+        raise ModelUnavailable(f"{reason} Not even a short last call was served.")
 
 
 def arguments_of(call: Json) -> Any:

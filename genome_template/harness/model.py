@@ -8,13 +8,17 @@ from itertools import takewhile
 from typing import Any
 
 from agent_api import Refused, request
+from quirks import QUIRKS, Change
 from replies import Reply, read_stream, read_whole
 from text import log
 from wake import Json, Wake
 
 RETRY_WAITS_SECONDS = (0.25, 1, 3)  # few, because the gateway retries too
 OVERFLOW = r"(?i)context.{0,12}(length|window|size|limit)|too (long|large|many tokens)"
-OPTIONAL = ("temperature", "stop")  # some models refuse these
+NO_TOOLS = r"(?i)support.{0,20}tool|tool.{0,60}support|tool.{0,20}requires"
+# Some providers report a cut-off reply, or a badly written call, as a refusal of the request.
+CUT_OFF = "Could not finish the message"
+BAD_CALL = "tool_use_failed|Failed to call a function"
 
 
 class ModelUnavailable(Exception):
@@ -37,7 +41,7 @@ class Model:
     def __init__(self, wake: Wake, token: str) -> None:
         self.wake = wake
         self.token = token
-        self.unsupported: set[str] = set()
+        self.changes: list[Change] = []  # made to every request, once the provider has asked
 
     def ask(self, messages: list[Json], max_tokens: int, **options: Any) -> Reply:
         """Options (tools, stream, temperature, stop) go into the request unless they are None."""
@@ -50,9 +54,11 @@ class Model:
         waits = list(RETRY_WAITS_SECONDS)
         while True:
             try:
-                return self._send({key: body[key] for key in body if key not in self.unsupported})
+                return self._send(self._changed(body))
             except Refused as error:
-                if self._drop_refused_option(error, body):
+                if CUT_OFF in str(error):
+                    return Reply("", [], True, {})
+                if self._learn_quirk(error, self._changed(body)):
                     continue
                 _raise_unless_passing(error, body)
                 problem, asked_wait = str(error), error.retry_seconds
@@ -76,21 +82,27 @@ class Model:
             deadline = time.monotonic() + timeout
             return read_stream(takewhile(lambda _: time.monotonic() < deadline, response))
 
-    def _drop_refused_option(self, error: Refused, body: Json) -> bool:
-        named = {key for key in OPTIONAL if key in body and key in str(error)} - self.unsupported
-        if error.status != 400 or not named:
-            return False
-        self.unsupported |= named
-        return True
+    def _changed(self, body: Json) -> Json:
+        for change in self.changes:
+            body = change(body)
+        return body
+
+    def _learn_quirk(self, error: Refused, sent: Json) -> bool:
+        for refusal, change in QUIRKS.items():
+            named = error.status in (400, 422) and re.search(refusal, str(error))
+            if named and change(sent) != sent:
+                self.changes.append(change)
+                return True
+        return False
 
 
 def _raise_unless_passing(error: Refused, body: Json) -> None:
-    if error.status in (408, 429) or error.status >= 500:
+    if error.status in (408, 429) or error.status >= 500 or re.search(BAD_CALL, str(error)):
         return
     if error.status == 402:
         raise OutOfMoney(str(error))
     if error.status == 413 or (error.status == 400 and re.search(OVERFLOW, str(error))):
         raise ContextOverflow(str(error))
-    if "tools" in body and re.search(r"(?i)support.{0,20}tool|tool.{0,30}support", str(error)):
+    if "tools" in body and re.search(NO_TOOLS, str(error)):
         raise ToolsUnsupported(str(error))
     raise ModelUnavailable(str(error))

@@ -68,8 +68,9 @@ def complete(session: Session, approach: Approach, messages: list[Json]) -> str:
         messages + begun, approach.max_tokens, temperature=temperature, stop=approach.stop
     )
     # Some servers repeat the prefill in the reply, and some models ignore it and start again.
-    text = reply.text if reply.text.startswith("```") else approach.prefill + reply.text
-    said = reply.text.strip() and (not approach.runs_code or code_in(text))
+    rest = reply.text.removeprefix(approach.prefill.rpartition("\n")[2])
+    text = reply.text if reply.text.startswith("```") else approach.prefill + rest
+    said = reply.text.strip() and (not approach.runs_code or is_python(code_in(text)))
     if session.wake.model.tools:
         again = reply.cut_off or not said
     else:  # a model too small for tools would only ramble if given more room
@@ -84,6 +85,14 @@ def complete(session: Session, approach: Approach, messages: list[Json]) -> str:
 def code_in(text: str) -> str:
     fenced = re.search(r"```[^\n]*\n?(.*?)(?:```|\Z)", text, re.DOTALL)
     return (fenced[1] if fenced else text).strip()
+
+
+def is_python(code: str) -> bool:
+    try:
+        compile(code, "reply", "exec")
+    except (SyntaxError, ValueError):
+        return False
+    return bool(code)
 
 
 def run_code(session: Session, code: str) -> str:

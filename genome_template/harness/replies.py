@@ -3,7 +3,8 @@
 import json
 import os
 from collections.abc import Iterable
-from typing import NamedTuple
+from itertools import chain
+from typing import Any, NamedTuple
 
 from wake import Json
 
@@ -12,7 +13,7 @@ class Reply(NamedTuple):
     text: str
     calls: list[Json]  # as on the wire: {id, type, function: {name, arguments}}
     cut_off: bool
-    reasoning: str
+    reasoning: Json  # fields that the provider wants back with the calls' results
 
 
 def new_call(name: str = "", arguments: str = "") -> Json:
@@ -48,19 +49,43 @@ def read_stream(lines: Iterable[bytes]) -> Reply:
 
 
 def _join(deltas: list[Json], finish: str | None) -> Reply:
-    calls: dict[object, Json] = {}
-    for piece in (piece for delta in deltas for piece in delta.get("tool_calls") or []):
-        call = calls.setdefault(piece.get("index", piece.get("id")), new_call())
+    def pieces(field: str) -> list[Any]:
+        return [delta[field] for delta in deltas if delta.get(field)]
+
+    text = "".join(pieces("content") or pieces("refusal"))
+    if text.lstrip().startswith("<think>"):
+        text = text.partition("</think>")[2].lstrip()
+    reasoning = {
+        "reasoning_content": "".join(pieces("reasoning_content")),
+        "thinking_blocks": list(chain(*pieces("thinking_blocks"))),
+        "reasoning_details": list(chain(*pieces("reasoning_details"))),
+    }
+    given = {field: value for field, value in reasoning.items() if value}
+    return Reply(text, _join_calls(chain(*pieces("tool_calls"))), finish == "length", given)
+
+
+def _join_calls(pieces: Iterable[Json]) -> list[Json]:
+    calls: list[Json] = []
+    latest: dict[object, Json] = {}
+    for piece in pieces:
         function = piece.get("function") or {}
         arguments = function.get("arguments") or ""
+        call = latest.get(piece.get("index"))
+        # Some providers give parallel calls the same index, or none.
+        if not call or (function.get("name") and _is_another(piece, call)):
+            call = latest[piece.get("index")] = new_call()
+            calls.append(call)
         call["function"]["name"] = function.get("name") or call["function"]["name"]
         call["function"]["arguments"] += (
             arguments if isinstance(arguments, str) else json.dumps(arguments)
         )
         # Some providers sign a call, and want the signature back with the result.
         call.update({key: piece[key] for key in ("id", "extra_content") if piece.get(key)})
-    text = "".join(delta.get("content") or "" for delta in deltas)
-    reasoning = "".join(delta.get("reasoning_content") or "" for delta in deltas)
-    if text.lstrip().startswith("<think>"):
-        text = text.partition("</think>")[2].lstrip()
-    return Reply(text, list(calls.values()), finish == "length", reasoning)
+    return calls
+
+
+def _is_another(piece: Json, call: Json) -> bool:
+    if piece.get("id"):
+        return bool(piece["id"] != call["id"])
+    opens = str(piece["function"].get("arguments")).startswith("{")
+    return opens and call["function"]["arguments"].endswith("}")

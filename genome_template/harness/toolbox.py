@@ -87,7 +87,9 @@ def schema_of(annotation: ast.expr | None) -> Json:
         case ast.Subscript(value=ast.Name(id="list"), slice=item):
             return {"type": "array", "items": schema_of(item)}
         case ast.Subscript(value=ast.Name(id="Literal"), slice=ast.Tuple(elts=choices)):
-            return {"enum": [each.value for each in choices if isinstance(each, ast.Constant)]}
+            values = [each.value for each in choices if isinstance(each, ast.Constant)]
+            words = all(isinstance(value, str) for value in values)
+            return {"type": "string", "enum": values} if words else {"enum": values}
         case ast.BinOp(left=kind, right=ast.Constant(value=None)):
             return schema_of(kind)
     return {}

@@ -1,5 +1,6 @@
 from concurrent.futures import ThreadPoolExecutor
 
+from agent_api import Refused
 from guards import money_left
 from loop import Loop
 from model import ModelUnavailable
@@ -27,7 +28,10 @@ def delegate(session: Session, tasks: list[str], cap: float | None = None) -> st
 
 def _work(parent: Session, task: str, cap: float | None) -> str:
     terms = {"name": " ".join(task.split())[:60], "cap": None if cap is None else f"{cap:.9f}"}
-    token = parent.api.call("/subagents", terms)["token"]
+    try:
+        token = parent.api.call("/subagents", terms)["token"]
+    except Refused as error:  # what the others found is paid for, and must not be lost
+        return f"Not started: {error}"
     # It must finish in time for the parent to use what it found.
     seconds = parent.time_limit(parent.wake.seconds)
     session = Session(parent.wake.within(seconds), token, parent.episode, parent.depth + 1)
