@@ -10,6 +10,7 @@ import pytest
 from aiohttp import web
 
 from lamarck.agents import inbox
+from lamarck.episodes import reports
 from lamarck.episodes.opening import Errand
 from lamarck.scheduler.wakes import schedule_of
 from lamarck_boot.scripted import Reply
@@ -112,6 +113,17 @@ async def test_calls_from_scripts_and_skills_reach_the_transcript_and_the_audit_
     assert reported[0]["result"] == "42\n"
     events = await colony.get("/events", kind="tool.reported", after=0)
     assert [(event["text"], event["facts"]["via"]) for event in events] == made
+
+
+async def test_a_run_cannot_fill_the_audit_trail_with_reports(colony, monkeypatch):
+    monkeypatch.setattr(reports, "MAX_PER_RUN", 3)
+    await colony.spawn("ada")
+    for _ in range(2):
+        flood = call("code_run", code="for _ in range(9): todo()\nprint('all ran')")
+        assert await use(colony, "ada", flood) == ["all ran\n"]
+        kept = [entry.data["name"] for entry in await transcript(colony, "ada") if not entry.seen]
+        assert kept == ["todo", "todo", "todo", "(limit)"]
+    assert len(await colony.get("/events", kind="tool.reported", after=0)) == 8
 
 
 async def test_it_searches_its_own_past_and_nobody_elses(colony):

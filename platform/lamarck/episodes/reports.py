@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, func, not_, select
 
 from lamarck_gateway.models import transcripts
 from lamarck_gateway.permits import Permit
@@ -12,6 +12,7 @@ from lamarck_ledger import events
 from lamarck_ledger.sql import storable
 
 MAX_CHARACTERS = 8000
+MAX_PER_RUN = 2000  # Reports cost an agent nothing, and their events are kept for good.
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,20 @@ class ToolCall:
         return cls(text(name), text(arguments), text(result), via)
 
 
-def record(conn: Connection, permit: Permit, call: ToolCall) -> None:
+def record(conn: Connection, permit: Permit, call: ToolCall) -> bool:
+    """False past the run's limit, which the transcript then notes once."""
+    entries = transcripts.transcripts.c
+    earlier = select(func.count()).where(entries.run == permit.run, not_(entries.seen))
+    count = conn.execute(earlier).scalar_one()
+    if count < MAX_PER_RUN:
+        _keep(conn, permit, call)
+    elif count == MAX_PER_RUN:
+        note = f"This run reported more than {MAX_PER_RUN:,} tool calls. The rest are not kept."
+        _keep(conn, permit, ToolCall("(limit)", "", note, call.via))
+    return count < MAX_PER_RUN
+
+
+def _keep(conn: Connection, permit: Permit, call: ToolCall) -> None:
     transcripts.report(conn, permit, "tool", asdict(call))
     if not permit.sealed:
         facts = {"via": call.via, "permit": permit.id}

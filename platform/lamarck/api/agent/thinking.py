@@ -61,8 +61,7 @@ def routes(db: Database) -> APIRouter:
         call = reports.ToolCall.cleaned(
             body.name, body.arguments, body.result, body.via, caller.redact
         )
-        await db.write(reports.record, caller.permit, call)
-        return {"accepted": True}
+        return {"accepted": await db.write(reports.record, caller.permit, call)}
 
     @router.post("/edits", status_code=202)
     async def explain_edit(caller: Caller, body: EditReason) -> dict[str, bool]:
