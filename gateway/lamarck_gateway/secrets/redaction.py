@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Iterable
 
-from ahocorasick_rs import BytesAhoCorasick
+from ahocorasick_rs import BytesAhoCorasick, Implementation, MatchKind
 
 from lamarck_gateway.secrets import shapes, splicing
 from lamarck_gateway.secrets.spellings import spellings
@@ -12,6 +12,7 @@ from lamarck_gateway.secrets.splicing import Span
 _HEAD_BYTES = 6
 _LONGEST_HEAD_BYTES = max(_HEAD_BYTES, *map(len, shapes.HEADS))
 _RESCAN_ALWAYS_BYTES = 512
+_MAX_TABLED_BYTES = 20_000  # the fastest automaton takes half a kilobyte for each byte of a needle
 
 
 class Redactor:
@@ -25,9 +26,14 @@ class Redactor:
         self._by_shape = by_shape
         self._needles = sorted({form for secret in known for form in spellings(secret)})
         self._longest = max(map(len, self._needles), default=0)
-        self._known = BytesAhoCorasick(self._needles)
+        few = sum(map(len, self._needles)) <= _MAX_TABLED_BYTES
+        kind = Implementation.DFA if few else Implementation.ContiguousNFA
+        self._known = BytesAhoCorasick(self._needles, implementation=kind)
         known_heads = {needle[:_HEAD_BYTES] for needle in self._needles}
         self._known_heads = BytesAhoCorasick(list(known_heads))
+        # Only this kind of match uses vector instructions, so these rule out most data quickly.
+        self._any_known_head = BytesAhoCorasick(list(known_heads), MatchKind.LeftmostFirst)
+        self._any_shape_head = BytesAhoCorasick(list(shapes.HEADS), MatchKind.LeftmostFirst)
         heads = known_heads | set(shapes.HEADS if by_shape else ())
         self._heads = BytesAhoCorasick([*heads, b"\\u"])
         # Each start of a head, and whether it counts only at the start of a word.
@@ -48,10 +54,12 @@ class Redactor:
 
     def contains(self, data: bytes) -> bool:
         """Whether `redact_bytes` would remove anything."""
-        return self.contains_known(data) or (self._by_shape and any(shapes.find(data)))
+        may_hold_shape = self._by_shape and self._any_shape_head.find_matches_as_indexes(data)
+        return self.contains_known(data) or bool(may_hold_shape and any(shapes.find(data)))
 
     def contains_known(self, data: bytes) -> bool:
-        return bool(self._needles and self._known.find_matches_as_indexes(data))
+        may_hold_one = self._needles and self._any_known_head.find_matches_as_indexes(data)
+        return bool(may_hold_one and self._known.find_matches_as_indexes(data))
 
     def stream(self) -> "TextStream":
         return TextStream(self.byte_stream())

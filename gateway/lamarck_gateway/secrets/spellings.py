@@ -9,10 +9,25 @@ from urllib.parse import quote, quote_plus
 MIN_SECRET_CHARS = 8
 
 _URL_SAFE = bytes.maketrans(b"+/", b"-_")
+_HTML = {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "'": "&#39;"}
+# What popular libraries write for punctuation, by a library that does so.
+_ESCAPES = {
+    "Gson": {char: f"\\u{ord(char):04x}" for char in "<>&='"} | {'"': '\\"', "\\": "\\\\"},
+    ".NET": {char: f"\\u{ord(char):04X}" for char in "<>&+'\"`"} | {"\\": "\\\\"},
+    "XML": {char: _HTML[char] for char in "&<>"},
+    "Rails": _HTML,
+    "PHP": _HTML | {"'": "&#039;"},
+    "Django": _HTML | {"'": "&#x27;"},
+    "Jinja": _HTML | {'"': "&#34;"},
+    "Go": _HTML | {'"': "&#34;", "+": "&#43;"},
+    "Razor": _HTML | {"'": "&#x27;", "+": "&#x2B;"},
+    "Handlebars": _HTML | {"'": "&#x27;", "`": "&#x60;", "=": "&#x3D;"},
+    "Mustache": _HTML | {"`": "&#x60;", "=": "&#x3D;", "/": "&#x2F;"},
+}
 
 
 def spellings(secret: str) -> set[bytes]:
-    """The secret as it is, URL-encoded, in hex and in base64; each also inside a JSON string."""
+    """The secret as it is, URL-encoded, in hex and in base64; each also inside JSON or HTML."""
     secret = secret.strip()
     if len(secret) < MIN_SECRET_CHARS:
         return set()
@@ -20,6 +35,8 @@ def spellings(secret: str) -> set[bytes]:
     forms = {secret, raw.hex(), raw.hex().upper(), *_base64_forms(raw)}
     for encoded in (quote(raw), quote(raw, safe=""), quote_plus(raw)):
         forms |= {encoded, re.sub("%..", lambda escape: escape[0].lower(), encoded)}
+    tables = [str.maketrans(escapes) for escapes in _ESCAPES.values()]
+    forms |= {form.translate(table) for form in forms for table in tables}
     # Twice, because a tool call's arguments are JSON inside JSON.
     for _ in range(2):
         forms |= {escaped for form in forms for escaped in _json_forms(form)}

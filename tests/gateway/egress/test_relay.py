@@ -130,9 +130,31 @@ async def test_replies_are_scrubbed_however_they_are_cut_or_packed(egress, site,
     assert site.seen[0].headers["Accept-Encoding"] == "identity"
 
 
+@pytest.mark.parametrize("charset", ["UTF-8", '"ISO-8859-1"', "windows-1252", "binary"])
+async def test_an_escaped_value_is_scrubbed_in_the_usual_charsets(egress, site, charset):
+    value = "c2VjcmV0+dmFsdWU/b3duZXI="
+    egress.secret("API", value, site)
+    written = [
+        value.replace("+", "\\u002B"),  # .NET
+        value.replace("=", "\\u003d"),  # Gson
+        value.replace("+", "&#43;"),  # Go's templates
+        value.replace("=", "&#x3D;"),  # Handlebars
+        value.replace("=", "&#x3D;").replace("/", "&#x2F;"),  # Mustache
+    ]
+    site.handler = answering(" ".join(written).encode(), Content_Type=f"a/b; charset={charset}")
+    assert (await egress.fetch(site.url)).content.split() == [b"[REDACTED]"] * len(written)
+
+
 @pytest.mark.parametrize(
     "options",
-    [{"Content_Encoding": "br"}, {"Content_Encoding": "gzip, gzip"}, {"status": 206}],
+    [
+        {"Content_Encoding": "br"},
+        {"Content_Encoding": "gzip, gzip"},
+        {"status": 206},
+        {"Content_Type": "application/json; charset=utf-16"},
+        {"Content_Type": 'text/plain;Charset="IBM037"'},
+        {"Content_Type": "text/plain; charset=UnicodeLittle"},
+    ],
     ids=str,
 )
 async def test_what_cannot_be_scrubbed_is_withheld_from_a_bound_host_only(egress, site, options):

@@ -1,5 +1,6 @@
 import base64
 import hashlib
+import html
 import json
 import random
 import string
@@ -69,6 +70,7 @@ def test_keys_are_known_by_shape_in_text_json_and_streams(kind):
         str,
         quote,
         quote_plus,
+        html.escape,
         lambda s: json.dumps(s)[1:-1],
         lambda s: json.dumps(json.dumps(s)[1:-1])[1:-1],
         lambda s: s.replace("/", "\\/"),

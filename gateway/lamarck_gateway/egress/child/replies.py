@@ -1,5 +1,6 @@
 """What goes back to the sandbox: the proxy's own refusals, and hosts' replies without secrets."""
 
+import re
 import zlib
 from functools import lru_cache
 
@@ -12,6 +13,8 @@ from lamarck_gateway.secrets.redaction import Redactor
 _INFLATABLE = ("gzip", "x-gzip", "deflate")
 _ANY_ZLIB_HEADER = 32 + zlib.MAX_WBITS
 _MAX_INFLATED_CHUNK_BYTES = 2**24
+_CHARSET = re.compile(r"""charset\s*=\s*["']?([^\s;,"']+)""", re.IGNORECASE)
+_ASCII = bytes(range(0x20, 0x7F))
 
 
 def refusal_reply(refused: Refused, method: str) -> http.Response:
@@ -77,6 +80,7 @@ class Passage:
             self.head.status_code == 206
             or encoding not in ("", "identity", *_INFLATABLE)
             or headers.get("transfer-encoding", "chunked").lower() != "chunked"
+            or not all(map(_extends_ascii, _CHARSET.findall(headers.get("content-type", ""))))
         ):
             raise _unreadable()
         if encoding in _INFLATABLE:
@@ -84,6 +88,14 @@ class Passage:
         headers.pop("accept-ranges", None)
         if headers.get("content-length") != "0":
             headers.pop("content-length", None)
+
+
+def _extends_ascii(charset: str) -> bool:
+    """Many hosts answer in whichever charset a request names, such as UTF-16."""
+    try:
+        return charset.lower() == "binary" or _ASCII.decode(charset) == _ASCII.decode()
+    except (LookupError, ValueError):
+        return False
 
 
 class _Inflater:
