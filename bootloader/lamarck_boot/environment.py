@@ -64,6 +64,8 @@ def prepare(order: Order, modules: seed.Modules) -> dict[str, str]:
             variables |= {"GIT_HTTP_PROXY_AUTHMETHOD": "basic", "NODE_USE_ENV_PROXY": "1"}
     if order.ca_pem is not None:
         variables |= dict.fromkeys(_CA_VARIABLES, _write("ca.pem", order.ca_pem))
+        with open(f"{HOME}/.wgetrc", "wb") as settings:  # wget reads none of those variables
+            settings.write(f"ca_certificate = {RUNTIME}/ca.pem\n".encode())
     if order.dependencies_bytes:
         variables |= {
             "LAMARCK_DEPENDENCIES": "/deps",

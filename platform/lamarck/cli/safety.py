@@ -55,7 +55,7 @@ def set_secret(
     with colony(context) as client:
         stored = client.call("PUT", ("secrets", name), body=body)
         usage = f"Stored. An agent writes {{{{secret:{stored['name']}}}}} in a header to use it."
-        report(stored, as_json, usage)
+        report(stored, as_json, f"{usage} Its hosts must also be in egress.allow.")
 
 
 @secret.command("ls")
