@@ -7,13 +7,19 @@ from typing import Any, get_args
 
 from pydantic import BaseModel, ValidationError
 from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml.comments import CommentedSeq
 from ruamel.yaml.error import MarkedYAMLError
 
+from lamarck.settings.comments import with_comments_of
 from lamarck.settings.model import Settings
 from lamarck_ledger.errors import LamarckError
 
 MAX_BYTES = 1024 * 1024
 _MAX_DEPTH = 20
+_HINTS = {
+    "'\\t'": "Indent with spaces, not tabs.",
+    "undefined alias": 'Put quotes round a value that starts with a star: "*.example.org".',
+}
 
 
 class BadSettings(LamarckError):
@@ -37,6 +43,7 @@ def with_value(text: str, key: str, value: str) -> str:
     yaml = YAML()
     yaml.preserve_quotes = True
     yaml.width = 4096
+    yaml.indent(sequence=4, offset=2)
     document = _load(text, yaml) or {}
     section, last = document, key
     while "." in last and last not in section:
@@ -50,12 +57,29 @@ def with_value(text: str, key: str, value: str) -> str:
             raise BadSettings(f"{part} holds a value, not keys, so {key} cannot be set.")
     new = _load(value, yaml, f"The value for {key}")
     if new is None:
-        section.pop(last, None)
+        _remove(section, last, key, value)
     else:
+        if new and isinstance(new, CommentedSeq) and _is_block_list(section.get(last)):
+            new.fa.set_block_style()
         section[last] = new
     written = io.StringIO()
     yaml.dump(document, written)
-    return written.getvalue()
+    commented = with_comments_of(text, written.getvalue())
+    # Inside a text of several lines, what looks like a comment is none.
+    return commented if _load(commented, yaml) == document else written.getvalue()
+
+
+def _remove(section: MutableMapping[str, Any], name: str, key: str, value: str) -> None:
+    # An unset shell variable must not lift a cap, nor a misspelt key seem to have done so.
+    if value.strip().lower() not in ("null", "~"):
+        raise BadSettings(f"The value for {key} is empty. To remove the key, give null.")
+    if name not in section and name not in _keys_under(key.split(".")[:-1]):
+        raise BadSettings(f"{_unknown(key.split('.'))}. Nothing was changed.")
+    section.pop(name, None)
+
+
+def _is_block_list(value: object) -> bool:
+    return isinstance(value, CommentedSeq) and not value.fa.flow_style()
 
 
 def _load(text: str, yaml: YAML, what: str = "lamarck.yaml") -> Any:
@@ -68,7 +92,10 @@ def _load(text: str, yaml: YAML, what: str = "lamarck.yaml") -> Any:
         # The error's own text quotes the line, which may hold a pasted key.
         line = f" at line {error.problem_mark.line + 1}" if error.problem_mark else ""
         cause = str(error.problem).split(" with value ")[0]
-        raise BadSettings(f"{what} is not valid YAML{line}: {cause}.") from None
+        hints = "".join(f" {hint}" for sign, hint in _HINTS.items() if sign in cause)
+        if "\xa0" in text:
+            hints += " It holds a no-break space, as pasted text may; type a plain one there."
+        raise BadSettings(f"{what} is not valid YAML{line}: {cause}.{hints}") from None
     except (YAMLError, ValueError) as error:
         raise BadSettings(f"{what} is not valid YAML: {error}") from None
 
@@ -77,14 +104,18 @@ def _problems(error: ValidationError) -> Iterator[str]:
     for problem in error.errors():
         key = ".".join(map(str, problem["loc"]))
         if problem["type"] == "extra_forbidden":
-            known = _keys_under(problem["loc"][:-1])
-            close = difflib.get_close_matches(str(problem["loc"][-1]).lower(), known, n=1)
-            hint = f"did you mean {close[0]}?" if close else f"known here: {', '.join(known)}"
-            yield f"{key} is not a setting ({hint})"
+            yield _unknown(problem["loc"])
         elif problem["type"] == "missing":
             yield f"{key} is missing"
         else:
             yield f"{key}: {problem['msg'].removeprefix('Value error, ')}".removeprefix(": ")
+
+
+def _unknown(path: Sequence[str | int]) -> str:
+    known = _keys_under(path[:-1])
+    close = difflib.get_close_matches(str(path[-1]).lower(), known, n=1)
+    hint = f"did you mean {close[0]}?" if close else f"known here: {', '.join(known)}"
+    return f"{'.'.join(map(str, path))} is not a setting ({hint})"
 
 
 def _keys_under(path: Sequence[str | int]) -> list[str]:

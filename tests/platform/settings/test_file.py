@@ -38,8 +38,11 @@ def test_a_total_and_one_model_are_complete():
         (SMALLEST + "sandbox: [", "not valid YAML"),
         (SMALLEST.replace(", price: {input: 1, output: 2}", ""), "price"),
         ("", "must hold at least"),
+        (SMALLEST + "egress:\n\tallow: []", "line 6.*Indent with spaces"),
+        (SMALLEST + "egress: {allow: [*.example.org]}", "Put quotes round"),
+        (SMALLEST + "egress:\n  allow:\xa0[]\n  private: []", "no-break space"),
     ],
-    ids=range(9),
+    ids=range(12),
 )
 def test_a_mistake_is_named(text, message):
     with pytest.raises(BadSettings, match=message):
@@ -65,6 +68,62 @@ def test_setting_a_key_keeps_comments_and_null_removes_it():
     assert parse(with_value(capped, "budget.per_day", "null")).budget.per_day is None
     with pytest.raises(BadSettings, match="total holds a value"):
         with_value(SMALLEST, "budget.total.more", "1")
+
+
+COMMENTED = """\
+egress:
+  allow:
+    - a.example  # for docs
+    - b.example  # for data
+
+# Money
+budget:
+  total: 20
+  per_day: 5
+
+# The model
+models:
+  default:
+    name: m
+    price:
+      input: 1
+      output: 2
+
+# The end
+"""
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "old", "new"),
+    [
+        ("egress.allow", "[a.example, c.example]", "b.example  # for data", "c.example"),
+        ("egress.allow", "[a.example, b.example, c]", "for data\n", "for data\n    - c\n"),
+        ("budget.per_day", "null", "  per_day: 5\n", ""),
+        ("budget.per_day", "6", "per_day: 5", "per_day: 6"),
+        (
+            "models.default.price",
+            "{input: 3, output: 4}",
+            "price:\n      input: 1\n      output: 2",
+            "price: {input: 3, output: 4}",
+        ),
+    ],
+)
+def test_only_what_was_set_changes(key, value, old, new):
+    assert with_value(COMMENTED, key, value) == COMMENTED.replace(old, new)
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "message"),
+    [
+        ("budget.per_day", "", "is empty"),
+        ("budget.per_day", "#5", "is empty"),
+        ("budget.per_dya", "null", "did you mean per_day"),
+    ],
+)
+def test_a_cap_is_lifted_only_on_purpose(key, value, message):
+    assert with_value(COMMENTED, "budget.per_episode", "null") == COMMENTED
+    with pytest.raises(BadSettings, match=message):
+        with_value(COMMENTED, key, value)
 
 
 def test_a_key_under_an_alias_with_a_dot_can_be_set():
