@@ -12,6 +12,7 @@ from lamarck.app.colony import Colony, open_colony
 from lamarck.app.console import serving_the_owner, sign_in_link
 from lamarck.app.listener import LOOPBACK, bind
 from lamarck.app.lock import Address, Stay, announce, withdraw
+from lamarck.app.signals import ending_signals
 from lamarck.folder import ColonyFolder
 
 
@@ -47,15 +48,18 @@ def serve_until_signalled(
     port: int,
     manual: bool,
     ready: Callable[[str, str], None],
+    warn: Callable[[str], None],
 ) -> None:
     """`ready` gets the console's link and a line on the sandbox. The caller holds the lock."""
 
     async def serve() -> None:
         ending = asyncio.Event()
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        for number in (signal.SIGINT, *ending_signals()):
             asyncio.get_running_loop().add_signal_handler(number, ending.set)
         async with open_colony(folder) as colony, serving(colony, host=host, port=port) as address:
-            await colony.core.settings.current()
+            revision = await colony.core.settings.current()
+            for problem in colony.core.secrets.unset_keys(revision.settings).values():
+                warn(problem)
             sandboxes = await colony.core.sandboxes.get()
             await colony.stay_up(manual=manual)
             ready(await sign_in_link(colony, address), f"{sandboxes.driver_name}: {sandboxes.why}")

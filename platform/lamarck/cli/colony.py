@@ -9,7 +9,7 @@ import typer
 from lamarck.app import lock
 from lamarck.cli.client import loading
 from lamarck.cli.common import AsJson, colony, folder_of
-from lamarck.cli.terminal import one_line, report, say, table, when
+from lamarck.cli.terminal import complain, one_line, report, say, table, when
 from lamarck.settings.starter import Preset
 from lamarck_ledger.errors import Conflict
 
@@ -66,7 +66,7 @@ def up(
                     from lamarck.app.server import serve_until_signalled
 
                 serve_until_signalled(
-                    folder, host="127.0.0.1", port=port, manual=manual, ready=ready
+                    folder, host="127.0.0.1", port=port, manual=manual, ready=ready, warn=complain
                 )
                 return
         other = lock.announced(folder)

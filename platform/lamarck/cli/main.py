@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from lamarck.app.signals import ending_signals
 from lamarck.cli import (
     agents,
     births,
@@ -77,7 +78,8 @@ def choose_colony(
 
 def run() -> None:
     # Like Ctrl-C, so that a colony served by this process winds down.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for number in ending_signals():
+        signal.signal(number, signal.default_int_handler)
     try:
         app(prog_name="lamarck")
     except LamarckError as error:

@@ -24,3 +24,12 @@ class KnownSecrets:
     def add_provider_keys(self, settings: Settings) -> None:
         names = [model.key_env for model in settings.models.values() if model.key_env]
         self.add(self._environ[name].strip() for name in names if name in self._environ)
+
+    def unset_keys(self, settings: Settings) -> dict[str, str]:
+        """By alias, what to tell the owner of each model whose key this process lacks."""
+        return {
+            alias: f"The model {alias} has no key: {model.key_env} is not set. "
+            "Export it, and restart the server if one is up."
+            for alias, model in settings.models.items()
+            if model.key_env and not self._environ.get(model.key_env, "").strip()
+        }

@@ -3,6 +3,7 @@
 import csv
 import io
 import shutil
+import signal
 import socket
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
@@ -16,7 +17,7 @@ from lamarck.app.creation import find_colony
 from lamarck.app.lock import Stay
 from lamarck.cli import client
 from lamarck.genomes.template import default_constitution
-from tests.support.colony import PUPPET, make_colony
+from tests.support.colony import KEY_VARIABLE, PUPPET, make_colony
 from tests.support.command import Command
 
 
@@ -96,6 +97,15 @@ def test_a_short_command_is_never_kept_by_a_longer_one(folder):
             assert others.submit(joins, Stay.MOMENT).result() == host.address
             assert others.submit(joins, Stay.EPISODE).result() == host.address
         assert run.result().token != host.address.token
+
+
+def test_a_server_names_a_missing_key_and_under_nohup_outlives_its_terminal(lamarck, folder):
+    folder.settings.write_text(folder.settings.read_text().replace(KEY_VARIABLE, "NEVER_SET"))
+    with Command(lamarck.root, ("nohup", *lamarck.program)).up("--manual") as server:
+        server.send_signal(signal.SIGHUP)
+        assert "already served" in lamarck.fails("up", "--port", "-1")
+        server.terminate()
+        assert "NEVER_SET is not set" in server.stderr.read()
 
 
 def test_a_folder_with_only_its_settings_is_a_colony(folder, tmp_path):
