@@ -55,6 +55,9 @@ class Repository:
         current = self._git.references.get(reference)
         if current is None or str(current.target) != commit:
             self._git.references.create(reference, commit, force=True)
+        # Or `git log` and `git clone` would find nothing.
+        if self._git.head_is_unborn and reference.startswith("refs/heads/"):
+            self._git.set_head(reference)
 
     def blame(self, commit: str, path: str) -> list[Origin]:
         """For each line of a file, where it came from."""

@@ -1,3 +1,5 @@
+import subprocess
+
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -30,6 +32,14 @@ def test_a_line_is_traced_to_the_ancestor_that_wrote_it(tmp_path):
     second = repository.commit({"f": File(b"old\nnew\n")}, first, "bo", "born", 1)
     assert [origin.author for origin in repository.blame(second, "f")] == ["ada", "bo"]
     assert (repository.parent_of(second), repository.parent_of(first)) == (first, None)
+
+
+def test_git_log_needs_no_branch_named(tmp_path):
+    repository = Repository(tmp_path)
+    for name in ("ada", "bo"):
+        repository.point(f"refs/heads/{name}", repository.commit({}, None, name, name, 0))
+    log = subprocess.check_output(["git", "-C", tmp_path, "log", "--format=%s"], text=True)
+    assert log == "ada\n"
 
 
 def test_a_diff_names_only_what_changed():
