@@ -61,6 +61,7 @@ class Reply:
     delay_seconds: float = 0
     no_usage: bool = False
     ignore_cap: bool = False
+    ignore_stream: bool = False
     die_after_events: int | None = None
     """Drop the connection; a reply that is not streamed is dropped whole."""
     error_after_events: int | None = None

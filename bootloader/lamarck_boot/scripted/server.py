@@ -105,7 +105,7 @@ class _Handler(BaseHTTPRequestHandler):
         writer = wire.WRITERS[request.dialect](request, reply, bill, number)
         if reply.status != 200:
             self._send(reply.status, wire.error(reply.text or "Scripted failure."), reply.headers)
-        elif request.body.get("stream"):
+        elif request.body.get("stream") and not reply.ignore_stream:
             self._stream(request.dialect, writer.events(), reply)
         elif reply.die_after_events is not None:
             self.close_connection = True

@@ -14,8 +14,8 @@ from lamarck_gateway.models.dialects import bridge
 from lamarck_gateway.models.dialects.base import Tally
 from lamarck_gateway.models.pricing import Tokens
 from lamarck_gateway.models.providers import Unbilled
-from lamarck_gateway.models.refusal import Refusal
-from lamarck_gateway.models.streams import Relay
+from lamarck_gateway.models.refusal import Json, Refusal
+from lamarck_gateway.models.streams import Relay, whole_as_stream
 
 type Sink = Callable[[bytes], Awaitable[None]]
 
@@ -81,32 +81,37 @@ class Attempt:
             asked.betas,
             asked.redactor,
         ) as response:
-            if asked.body.get("stream"):
-                await self._relay(response)
+            if not asked.body.get("stream"):
+                self.rest += orjson.dumps(self._read(await providers.read_all(response)))
+            elif (first := await response.content.readany()).lstrip().startswith(b"{"):
+                # Simple servers ignore `stream`.
+                reply = self._read(first + await providers.read_all(response))
+                self.rest += whole_as_stream(reply, asked.dialect, asked.body)
             else:
-                self._read(await providers.read_all(response))
+                await self._relay(response, first)
 
-    def _read(self, data: bytes) -> None:
+    def _read(self, data: bytes) -> Json:
         dialect, asked = self._prepared.dialect, self._prepared.asked
         reply = scrubbing.clean_reply(orjson.loads(data), asked.redactor)
         self.tally.usage, self.tally.usage_is_final = reply.get("usage") or {}, True
         if reply.get("error"):
             raise providers.failed(f"The provider failed: {reply['error']!s:.2000}")
         dialect.read_whole(reply, self.tally)
-        self.rest += orjson.dumps(reply if dialect is asked.dialect else bridge.to_chat(reply))
+        return reply if dialect is asked.dialect else bridge.to_chat(reply)
 
-    async def _relay(self, response: aiohttp.ClientResponse) -> None:
+    async def _relay(self, response: aiohttp.ClientResponse, data: bytes) -> None:
         prepared, asked, tally = self._prepared, self._prepared.asked, self.tally
         relay = Relay(
             prepared.dialect, tally, asked.redactor, client=asked.dialect, asked=asked.body
         )
-        while not (tally.error or tally.ended) and (data := await response.content.readany()):
+        while data:
             providers.require_within_limit(response)
             events = relay.feed(data)
             if prepared.fit.doubtful or tally.ended:
                 self.rest += events
             elif events:
                 await self._sink(events)
+            data = b"" if tally.error or tally.ended else await response.content.readany()
         self.rest += relay.finish()
         if tally.error:
             raise providers.failed(

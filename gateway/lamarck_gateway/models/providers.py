@@ -94,6 +94,8 @@ def _rejection(model: Model, path: str, response: aiohttp.ClientResponse, said: 
     if no_credit or (status < 500 and status not in (408, 409, 429)):
         # A provider that rejects a key quotes a part of it.
         detail = "The owner must check its key." if status in (401, 403) else message
+        if status in (404, 405) or status < 400:
+            detail = f"The owner must check models.{model.alias}.base_url and name. {detail}"
         message = f"The provider of {model.alias} answered {status}. {detail}"
         return Unbilled(
             503, "provider_rejected", message, status=Status.PROVIDER_FAILED, flag="model_unusable"
@@ -109,6 +111,8 @@ def _rejection(model: Model, path: str, response: aiohttp.ClientResponse, said: 
 
 def _explanation(said: bytes) -> tuple[str, str]:
     code, message = None, said.decode(errors="replace")
+    if message.lstrip().startswith("<"):
+        message = "It sent a web page."
     with suppress(ValueError, LookupError, TypeError, AttributeError):
         error = orjson.loads(said)["error"]
         code, message = error.get("code"), str(error["message"])

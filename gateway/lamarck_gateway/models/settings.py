@@ -1,5 +1,6 @@
 """The `models` and `gateway` sections of lamarck.yaml."""
 
+import re
 from typing import Literal
 from urllib.parse import urlsplit
 
@@ -9,6 +10,7 @@ from lamarck_ledger.dollars import Dollars
 from lamarck_ledger.settings import Section
 
 OFFICIAL_URLS = {"openai": "https://api.openai.com/v1", "anthropic": "https://api.anthropic.com"}
+_VARIABLE = re.compile(r"[A-Z_][A-Z0-9_]*|[A-Za-z_][A-Za-z0-9_]{0,29}")
 
 
 class Price(Section):
@@ -86,6 +88,14 @@ class ModelSettings(Section):
         if parts.username or parts.password or parts.query or parts.fragment:
             raise ValueError("must hold no password or query; name the key with key_env")
         return url.rstrip("/")
+
+    @field_validator("key_env")
+    @classmethod
+    def _check_variable(cls, name: str | None) -> str | None:
+        # Agents are told this name when the variable is unset, so it must never be the key.
+        if name is not None and not _VARIABLE.fullmatch(name):
+            raise ValueError("must name an environment variable, such as MY_KEY, not hold the key")
+        return name
 
     @property
     def url(self) -> str:

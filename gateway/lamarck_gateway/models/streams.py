@@ -20,6 +20,32 @@ def error_event(refusal: Refusal) -> bytes:
     return b"event: error\ndata: %b\n\n" % orjson.dumps(event)
 
 
+def whole_as_stream(reply: Json, client: Dialect, asked: Json) -> bytes:
+    """For a provider that answered whole, which an SDK would take for an empty stream."""
+    if client.name != "chat":
+        message = "This model's provider does not stream. Send the request without `stream`."
+        raise Refusal(400, "no_streaming", message, param="stream")
+    head = {name: value for name, value in reply.items() if name not in ("choices", "usage")}
+    head["object"] = "chat.completion.chunk"
+    chunks = [head | {"choices": [_as_delta(choice) for choice in reply["choices"]]}]
+    if _wants_usage(asked):
+        chunks.append(head | {"choices": [], "usage": reply.get("usage")})
+    return b"".join(b"data: %b\n\n" % data for data in (*map(orjson.dumps, chunks), _DONE))
+
+
+def _as_delta(choice: Json) -> Json:
+    delta = {"role": "assistant"} | choice["message"]
+    for name in ("tool_calls", "thinking_blocks"):
+        if items := delta.get(name):
+            delta[name] = [item | {"index": index} for index, item in enumerate(items)]
+    finish = choice.get("finish_reason") or "stop"
+    return {"index": choice.get("index", 0), "delta": delta, "finish_reason": finish}
+
+
+def _wants_usage(asked: Json) -> bool:
+    return bool(asked.get("stream_options", {}).get("include_usage"))
+
+
 @dataclass(slots=True)
 class _OpenChannel:
     stream: TextStream
@@ -46,7 +72,7 @@ class Relay:
         self._tally = tally
         self._redactor = redactor
         self._chat = client.name == "chat"
-        self._wants_usage = asked.get("stream_options", {}).get("include_usage", False)
+        self._wants_usage = _wants_usage(asked)
         self._bridge = bridge.ChatStream() if client is not dialect else None
         self._open: dict[Channel, _OpenChannel] = {}
         self._begun: set[Channel] = set()

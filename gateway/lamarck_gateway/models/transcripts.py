@@ -85,6 +85,8 @@ class Outcome:
     served: int
     refused_for_budget: int
     provider_failed: int
+    last_failure: str = ""
+    """What the latest failure of a provider said: hostile text. A sealed run has none."""
 
 
 def record(
@@ -162,7 +164,8 @@ def outcome(conn: sa.Connection, run: str) -> Outcome:
     query = sa.select(transcripts.c.status, sa.func.count()).where(transcripts.c.run == run)
     counts: dict[str, int] = dict(conn.execute(query.group_by(transcripts.c.status)).all())
     wanted = (Status.SERVED, Status.OVER_BUDGET, Status.PROVIDER_FAILED)
-    return Outcome(*[counts.get(status, 0) for status in wanted])
+    served, refused, failed = (counts.get(status, 0) for status in wanted)
+    return Outcome(served, refused, failed, _last_failure(conn, run) if failed else "")
 
 
 def erase(conn: sa.Connection, agent: str) -> int:
@@ -178,6 +181,12 @@ def _add(
     row = {"at": now(conn), "run": permit.run, "permit": permit.id, "kind": kind, "size": size}
     entry_id: int = _ADD.all(conn, row | {"seen": seen, "status": status, "data": data})[0][0]
     return entry_id
+
+
+def _last_failure(conn: sa.Connection, run: str) -> str:
+    query = sa.select(transcripts.c.data).filter_by(run=run, status=Status.PROVIDER_FAILED.value)
+    data = conn.scalar(query.order_by(transcripts.c.id.desc()).limit(1))
+    return str(orjson.loads(data or "{}").get("error") or "")
 
 
 def _runs_of(agent: str) -> sa.Select[Any]:

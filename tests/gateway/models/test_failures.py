@@ -4,13 +4,15 @@ import asyncio
 import socket
 import threading
 import time
+from dataclasses import replace
 
 import pytest
 
-from lamarck_boot.scripted import Reply
+from lamarck_boot.scripted import Reply, ToolCall
 from lamarck_gateway import permits
 from lamarck_gateway.models import server, transcripts
 from lamarck_gateway.models.probe import probe
+from lamarck_gateway.models.settings import ModelSettings
 from lamarck_gateway.models.transcripts import Outcome
 from lamarck_ledger import flags
 from lamarck_ledger.errors import LamarckError
@@ -104,7 +106,7 @@ async def test_a_rejected_call_is_free(rig, status, shown, attempts, outcome):
     rig.reply = Reply(f"Bad key {PROVIDER_KEY}", status=status, headers=headers)
     response = await rig.post()
     assert (response.status, len(rig.provider.requests), rig.spent()) == (shown, attempts, 0)
-    assert rig.db.read_sync(transcripts.outcome, "run-1") == outcome
+    assert replace(rig.db.read_sync(transcripts.outcome, "run-1"), last_failure="") == outcome
     assert PROVIDER_KEY not in response.said + repr(rig.entries())
     assert not rig.open_holds()
 
@@ -267,3 +269,28 @@ async def test_the_probe_is_paid_by_the_treasury(rig, alias, reply, ok, words):
 async def test_an_embedding_model_is_probed_for_a_vector(rig):
     assert (await probe(rig.db, rig.gateway.address, "default", embeddings=True)).ok
     assert [request.dialect for request in rig.provider.requests] == ["embeddings"]
+
+
+@pytest.mark.parametrize("model", ["default", "claude"])
+async def test_a_provider_that_ignores_stream_still_reaches_a_streaming_client(rig, model):
+    rig.reply = Reply(f"Key {PROVIDER_KEY}", [ToolCall("f", {"a": 1})], ignore_stream=True)
+    options = {"messages": HELLO, "stream_options": {"include_usage": True}}
+    async with rig.openai().chat.completions.stream(model=model, **options) as stream:
+        whole = await stream.get_final_completion()
+    message = whole.choices[0].message
+    assert (message.content, message.tool_calls[0].function.name) == ("Key [REDACTED]", "f")
+    assert whole.usage.prompt_tokens == rig.provider.bills[0].input_tokens
+    assert "no_streaming" in (await rig.post("/v1/messages", stream=True)).said
+    assert rig.spent() == rig.billed()
+
+
+async def test_a_wrong_address_names_the_setting(rig):
+    rig.configure({"default": {"base_url": f"{rig.provider.url}/wrong"}})
+    assert "models.default.base_url" in (await rig.post()).said
+
+
+@pytest.mark.parametrize("key", ["sk-abc123", "gsk_" + "aB3" * 16, "0123456789abcdef", "$MY_KEY"])
+def test_a_key_pasted_in_place_of_its_variable_is_refused(key):
+    assert ModelSettings(name="m", key_env="my_key").key_env == "my_key"
+    with pytest.raises(ValueError, match="must name an environment variable"):
+        ModelSettings(name="m", key_env=key)

@@ -168,4 +168,5 @@ async def test_a_failure_that_the_clients_own_retry_mended_excuses_nothing(rig, 
     rig.reply = Reply("Hi")
     await rig.post(messages=[user("Mended")])
     assert rig.statuses() == ["retried", "retried", "provider_failed", "served"]
-    assert db.read_sync(transcripts.outcome, "run-1") == Outcome(1, 0, 1)
+    said = "The provider of default answered 500. Scripted failure."
+    assert db.read_sync(transcripts.outcome, "run-1") == Outcome(1, 0, 1, said)
