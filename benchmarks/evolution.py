@@ -17,7 +17,6 @@ import subprocess
 import sys
 import tempfile
 import time
-from dataclasses import replace
 from pathlib import Path
 from random import Random
 from statistics import fmean
@@ -71,8 +70,7 @@ async def one_seed(model: LocalModel, folder: Path, seed: int, episodes: int, ta
     created = setting.create(folder, with_setting(settings, "search.retries", "0"))
     async with open_colony(created, Surroundings(time.time, Random(seed), os.environ)) as colony:
         db, bench, files = colony.core.db, colony.proof.bench, setting.plain_founder(tools=False)
-        unseen = [replace(job, source="unseen") for job in setting.unseen_jobs(tasks, seed)]
-        await db.write(adding.add, unseen, bounty=None)
+        await db.write(adding.add, setting.unseen_jobs(tasks, seed), bounty=None)
         for name in ("ash", "birch", "cedar"):
             await colony.births.actions.spawn(Order("owner", name=name, files=files), Original())
 
