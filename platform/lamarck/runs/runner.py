@@ -139,6 +139,7 @@ class Runs:
 
     async def stop_all(self) -> None:
         await self._doom(list(self._running.values()))
+        await self._sandboxes.end_spares()
 
     async def close(self) -> None:
         self._closing = True
@@ -170,6 +171,8 @@ class Runs:
             with suppress(asyncio.CancelledError):
                 await task
         outcome = task.result()
+        if self._stop.engaged():
+            await sandboxes.expect_none()
         # With its calls cut, a harness may crash or give up quietly. Neither says anything of it.
         if must_stop() and (outcome.exit_code != 0 or launch.token):
             return replace(outcome, ending=Ending.KILLED, exit_code=None, detail="stopped")

@@ -54,6 +54,10 @@ class CurrentSandboxes:
             sandboxes.expect_more()
         return sandboxes
 
+    async def end_spares(self) -> None:
+        if self._opened:
+            await self._opened[-1].expect_none()
+
     async def close(self) -> None:
         if self._opened:
             while self._opened:

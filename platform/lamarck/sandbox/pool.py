@@ -43,6 +43,12 @@ class Pool:
             await asyncio.wait(self._spares)
 
     async def take(self) -> Sandbox:
+        halt_before = self._roster.last_halt()
+
+        def refill() -> None:
+            if self._roster.last_halt() == halt_before:
+                self._refill()
+
         while self._spares:
             spare = self._spares.popleft()
             with contextlib.suppress(NoSandbox):  # a fresh start says why, if it fails too
@@ -50,11 +56,11 @@ class Pool:
                 if not sandbox.reader.at_eof():
                     # While another is ready, this run's start need not compete with a new one's.
                     pause_seconds = _HEAD_START_SECONDS if self._spares else 0
-                    asyncio.get_running_loop().call_later(pause_seconds, self._refill)
+                    asyncio.get_running_loop().call_later(pause_seconds, refill)
                     return sandbox
                 self.discard(sandbox)
         sandbox = await self._claim(asyncio.create_task(self._start()))
-        self._refill()
+        refill()
         return sandbox
 
     def discard(self, sandbox: Sandbox) -> asyncio.Task[str]:

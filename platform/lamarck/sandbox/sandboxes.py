@@ -113,6 +113,11 @@ class Sandboxes:
         """Keep so many sandboxes started ahead. Returns once they are ready."""
         await self._pool.keep_warm(0 if self._closed else count)
 
+    async def expect_none(self) -> None:
+        """Returns once those started ahead are gone."""
+        await self._pool.keep_warm(0)
+        await self._pool.settle()
+
     def expect_more(self) -> None:
         """From the next run on, keep as many started ahead as the settings say."""
         self._pool.wanted = 0 if self._closed else self._settings.warm
