@@ -17,6 +17,8 @@ _KEEP_ALIVE_SECONDS = 4
 _MESSAGE_CHARACTERS = 2000
 _AGENTS_FAULT = (400, 413, 422)
 _MAY_STILL_BE_RUNNING = (504, 524)
+# Some providers reject a call only once the model has written: past the cap, or a bad tool call.
+_AFTER_WRITING = ("Could not finish the message", "Failed to call a function", "tool_use_failed")
 _NEVER_SENT = (
     aiohttp.ClientConnectorError,
     aiohttp.ConnectionTimeoutError,
@@ -89,6 +91,8 @@ def _rejection(model: Model, path: str, response: aiohttp.ClientResponse, said: 
     code, message = _explanation(said)
     no_credit = code == "insufficient_quota" or message.startswith("Your credit balance")
     not_offered = status in (404, 405, 501) and not path.endswith(("/completions", "/messages"))
+    if status == 400 and (code in _AFTER_WRITING or message.startswith(_AFTER_WRITING)):
+        return Refusal(status, code, message)
     if not_offered or (status in _AGENTS_FAULT and not no_credit):
         return Unbilled(400 if not_offered else status, code, message)
     if no_credit or (status < 500 and status not in (408, 409, 429)):

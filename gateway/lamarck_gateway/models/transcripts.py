@@ -140,7 +140,12 @@ def whole_prompt(conn: sa.Connection, entry: Entry) -> list[Json]:
 
 
 def search(
-    conn: sa.Connection, text: str, *, agent: str | None = None, limit: int = 20
+    conn: sa.Connection,
+    text: str,
+    *,
+    agent: str | None = None,
+    limit: int = 20,
+    ids: range | None = None,
 ) -> list[Hit]:
     """Entries that hold the text, newest first, never from a sealed run. None is every agent."""
     written = orjson.dumps(text.encode(errors="replace").decode()).decode()[1:-1]
@@ -150,6 +155,8 @@ def search(
     )
     if agent is not None:
         query = query.where(permits.c.agent == agent, transcripts.c.run.in_(_runs_of(agent)))
+    if ids is not None:
+        query = query.where(transcripts.c.id >= ids.start, transcripts.c.id < ids.stop)
     hits: list[Hit] = []
     with conn.execute(query.order_by(transcripts.c.id.desc()).limit(_SEARCHED_ENTRIES)) as rows:
         for row in rows:

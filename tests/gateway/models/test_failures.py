@@ -294,3 +294,9 @@ def test_a_key_pasted_in_place_of_its_variable_is_refused(key):
     assert ModelSettings(name="m", key_env="my_key").key_env == "my_key"
     with pytest.raises(ValueError, match="must name an environment variable"):
         ModelSettings(name="m", key_env=key)
+
+
+async def test_a_rejection_that_came_after_the_model_wrote_is_not_free(rig):
+    rig.reply = Reply("Could not finish the message because max_tokens was reached.", status=400)
+    assert (await rig.post(max_tokens=100)).status == 400
+    assert rig.spent() > 100 * 2000

@@ -104,6 +104,7 @@ async def test_search_finds_an_agents_own_words_as_plain_text(rig, db):
 
     assert runs('one\nSAID "100%_sure" in zürich') == ["run-2", "run-1"]
     assert runs("sure", agent="ada") == ["run-1"]
+    assert runs("sure", ids=range(1, 3)) == ["run-1"]
     assert runs("sure", limit=1) == ["run-2"]
     assert runs("1%e") == runs("tool_calls") == runs("\0\ud800") == []
 
