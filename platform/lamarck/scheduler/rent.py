@@ -5,17 +5,17 @@ import math
 from sqlalchemy import Connection, select
 
 from lamarck.agents import records
-from lamarck.agents.records import Agent, Status
+from lamarck.agents.records import Status
 from lamarck.jobs import board
 from lamarck.jobs.records import Split
 from lamarck.jobs.records import Status as JobStatus
 from lamarck.scheduler.tables import bookmark, move_bookmark
 from lamarck.settings.live import Revision
-from lamarck_ledger.money import journal
+from lamarck_ledger.money import dues
 from lamarck_ledger.money.accounts import TREASURY, Standing, available, standings, wallet
+from lamarck_ledger.money.dues import Due
 from lamarck_ledger.money.journal import Kind
 from lamarck_ledger.money.tables import entries
-from lamarck_ledger.money.transfers import transfer
 from lamarck_ledger.sql import total
 
 _BOOKMARK = "rent"
@@ -27,10 +27,8 @@ def charge(conn: Connection, revision: Revision, rounds: float) -> None:
     unpaid = whole - bookmark(conn, _BOOKMARK)
     if unpaid <= 0:
         return
-    wallets = standings(conn)
-    for agent in records.listing(conn, Status.ALIVE):
-        free = wallets.get(wallet(agent.name), Standing()).available
-        _pay(conn, Kind.RENT, agent, min(free, unpaid * revision.economy.rent))
+    owed, tenants = unpaid * revision.economy.rent, records.listing(conn, Status.ALIVE)
+    dues.collect(conn, Kind.RENT, (Due(agent.name, agent.lineage, owed) for agent in tenants))
     move_bookmark(conn, _BOOKMARK, whole)
 
 
@@ -72,19 +70,5 @@ def _collect(conn: Connection, level: int, kept: int) -> None:
     whole = sum(profits.values())
     wanted = min(whole, level - available(conn, TREASURY))
     if wanted > 0:
-        for agent, profit in profits.items():
-            _pay(conn, Kind.LEVY, agent, profit * wanted // whole)
-
-
-def _pay(conn: Connection, kind: Kind, agent: Agent, amount: int) -> None:
-    if amount > 0:
-        transfer(
-            conn,
-            key=f"{kind}:{journal.chain.next_id(conn)}",
-            kind=kind,
-            source=wallet(agent.name),
-            target=TREASURY,
-            amount=amount,
-            agent=agent.name,
-            lineage=agent.lineage,
-        )
+        shares = (Due(a.name, a.lineage, profit * wanted // whole) for a, profit in profits.items())
+        dues.collect(conn, Kind.LEVY, shares)
