@@ -38,3 +38,8 @@ class PopulationSettings(Section):
     @property
     def floor(self) -> int:
         return min(self.min_alive, self.max_alive)
+
+    @property
+    def makes_room(self) -> bool:
+        chosen = self.culls.make_room
+        return self.preset == "experiment" if chosen is None else chosen

@@ -35,6 +35,14 @@ def test_those_who_pay_their_way_go_only_from_a_full_colony():
     assert condemned(field, max_alive=4) == ["d"]
 
 
+def test_a_standing_colony_keeps_all_who_pay_their_way_unless_told_to_make_room():
+    field = [agent(name, 9 - number) for number, name in enumerate("abcd")]
+    full = {"max_alive": 4, "preset": "standing"}
+    assert condemned(field, **full) == []
+    assert condemned(field, **full, culls={"make_room": True}) == ["d"]
+    assert condemned([*field[:3], agent("d", -1)], **full) == ["d"]
+
+
 @pytest.mark.parametrize(
     "shelter", [{"protected": True}, {"suspended": True}, {"age": 2.9}, {"spared_for": 0.1}]
 )

@@ -66,6 +66,8 @@ def select(
     for each in solvent[: max(0, quota)]:
         if each.rank == 1:
             each.reason = "the fittest"
+        elif each.figures.fitness > 0 and not population.makes_room:
+            each.reason = "pays its way"
         elif each.figures.fitness > 0 and not is_full:
             each.reason = "pays its way, and the colony has room"
         elif staying <= population.floor:

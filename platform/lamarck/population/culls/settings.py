@@ -21,6 +21,11 @@ class CullSettings(Section):
         description="The share of judged agents, rounded up, that one cull may take for low "
         "fitness.",
     )
+    make_room: bool | None = Field(
+        default=None,
+        description="Whether a full colony also culls agents that earn more than they spend, to "
+        "make room for children. Unset: only in an experiment.",
+    )
     grace_rounds: float = Field(
         default=3, ge=0, le=_MAX_ROUNDS, description="Rounds for which a newborn is not judged."
     )
