@@ -1,5 +1,6 @@
 """What the tests of death share: an outside service that an agent makes things on."""
 
+import asyncio
 import json
 from decimal import Decimal
 
@@ -30,9 +31,12 @@ class Buckets:
 
     def __init__(self):
         self.names, self.deleted, self.broken = set(), [], False
+        self.answering = asyncio.Event()
+        self.answering.set()
         self.site = Site(self._answer)
 
     async def _answer(self, request):
+        await self.answering.wait()
         name = request.path[1:]
         if self.broken:
             return web.Response(status=500)

@@ -71,7 +71,7 @@ def wire_death(core: Core, births: BirthParts) -> DeathParts:
     reaper = Reaper(db, runs, core.vault, charon)
     anubis = Anubis(db, core.asker, core.secrets.redactor)
     culler = Culler(db, settings, runs, anubis, reaper, births.nursery)
-    upkeep = Upkeep(db, charon, reaper, sandboxes)
+    upkeep = Upkeep(db, charon, reaper, sandboxes, sender)
     culls = CullActions(db, settings, culler)
     halt = partial(kill_everything, folder.colony_id(), folder.state)
     actions = DeathActions(db, runs, core.stop, reaper, charon, upkeep, sender, halt)

@@ -3,6 +3,7 @@ import json
 
 import pytest
 
+from lamarck.population.death import destroyers
 from lamarck.runs.runner import SANDBOX
 from lamarck.sandbox.scratch import ScratchStore
 from lamarck_boot.tree import File
@@ -124,6 +125,27 @@ async def test_what_will_not_go_is_flagged_then_retried_or_resolved(
     assert (await colony.post(f"/resources/{second}/resolve"))["state"] == "resolved"
     assert (buckets.names, await key_holders(colony)) == ({"two"}, [])
     assert not await colony.db.read(flags.list_flags, kinds=["teardown_failed"])
+
+
+async def test_a_silent_host_holds_up_no_command(colony_with_ada, buckets, clock, monkeypatch):
+    colony = colony_with_ada
+    for number in range(6):
+        recipe = recipes.Recipe.model_validate(buckets.recipe(f"bucket{number}"))
+        await colony.db.write(recipes.declare, "ada", recipe)
+        buckets.names.add(recipe.name)
+    await colony.db.write(colony.parts.death.reaper.strike, "ada", "killed", "owner")
+    buckets.answering.clear()
+    monkeypatch.setattr(destroyers, "HURRY_SECONDS", 0.2)
+
+    await colony.parts.death.recover()
+
+    waiting = await colony.db.read(registry.listing, kind=registry.DECLARED)
+    assert sorted(each.attempts for each in waiting) == [0, 0, 0, 1, 1, 1]
+    assert await key_holders(colony) == ["ada"]
+    buckets.answering.set()
+    clock.advance(10)
+    await colony.parts.death.charon.work()
+    assert (buckets.names, await states(colony)) == (set(), {})
 
 
 async def test_what_failed_to_go_in_life_is_tried_again_at_death(colony_with_ada, buckets):

@@ -1,6 +1,9 @@
 """How Charon destroys each kind of thing that the platform makes for an agent."""
 
 import asyncio
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -29,6 +32,7 @@ from lamarck_ledger.errors import LamarckError
 
 PRIVATE = "private"
 CREDENTIALS = "credentials"
+HURRY_SECONDS = 5
 
 
 @dataclass(frozen=True)
@@ -114,17 +118,36 @@ class CredentialsDestroyer:
         return await self.db.read(holds_secrets, self.vault, resource.ref)
 
 
-@dataclass(frozen=True)
+@dataclass
 class RecipeSender:
     egress: EgressProxy
     stop: StopMarker
     settings: LiveSettings
+    _hurry_seconds: float | None = None  # What is left for all hosts together.
 
     async def __call__(self, request: recipes.Request) -> int:
         await self.require_open()
+        if self._hurry_seconds is not None and self._hurry_seconds <= 0:
+            raise NotNow("A command is waiting.")
+        await self.egress.address()  # The proxy's start is not the host's delay.
         errand = errands.Request(request.method, request.url, request.headers, request.body)
-        reply = await self.egress.send(request.agent, request.lineage or request.agent, errand)
-        return reply.status
+        began = time.monotonic()
+        try:
+            async with asyncio.timeout(None if self._hurry_seconds is None else HURRY_SECONDS):
+                sender = request.agent, request.lineage or request.agent
+                return (await self.egress.send(*sender, errand)).status
+        finally:
+            if self._hurry_seconds is not None:
+                self._hurry_seconds -= time.monotonic() - began
+
+    @contextmanager
+    def hurried(self) -> Iterator[None]:
+        """A silent host soon costs its attempt, and what is not sent by then waits its turn."""
+        self._hurry_seconds = HURRY_SECONDS
+        try:
+            yield
+        finally:
+            self._hurry_seconds = None
 
     async def require_open(self) -> None:
         """While the proxy refuses everything, trying would only use up Charon's attempts."""

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import structlog
 
-from lamarck.population.death.destroyers import SandboxDestroyer
+from lamarck.population.death.destroyers import RecipeSender, SandboxDestroyer
 from lamarck.population.death.reaper import MAX_WAIT_SECONDS, Reaper
 from lamarck.runs.runner import SANDBOX
 from lamarck_charon import registry, teardown
@@ -22,12 +22,18 @@ log = structlog.get_logger()
 
 class Upkeep:
     def __init__(
-        self, db: Database, charon: Charon, reaper: Reaper, sandboxes: SandboxDestroyer
+        self,
+        db: Database,
+        charon: Charon,
+        reaper: Reaper,
+        sandboxes: SandboxDestroyer,
+        sender: RecipeSender,
     ) -> None:
         self._db = db
         self._charon = charon
         self._reaper = reaper
         self._sandboxes = sandboxes
+        self._sender = sender
         self._swept_at = -math.inf
         self._loop: asyncio.Task[None] | None = None
 
@@ -36,7 +42,7 @@ class Upkeep:
         left = await self._db.read(registry.listing, kind=SANDBOX, states=[State.LIVE])
         if left:
             await self._db.write(teardown.condemn_abandoned, [each.id for each in left])
-        with suppress(TimeoutError):
+        with suppress(TimeoutError), self._sender.hurried():
             async with asyncio.timeout(MAX_WAIT_SECONDS):
                 await self._charon.work()
         await self._reaper.collect_estates()
