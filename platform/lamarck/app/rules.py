@@ -2,11 +2,11 @@
 
 from collections.abc import Collection
 from pathlib import Path
-
-from lamarck_gateway.models.server import Rules
+from urllib.parse import urlsplit
 
 from lamarck.settings.live import LiveSettings, Revision
 from lamarck_gateway.egress.rules import EgressRules
+from lamarck_gateway.models.server import Rules
 
 
 class GuardRules:
@@ -31,4 +31,9 @@ class GuardRules:
     async def for_egress(self) -> EgressRules:
         settings = (await self._settings.current()).settings
         model_urls = [model.url for model in settings.models.values()]
-        return EgressRules(settings.egress, model_urls, tuple(self._listeners), self._folder)
+        listeners = list(self._listeners)
+        if settings.console.url:
+            public = urlsplit(settings.console.url)
+            port = public.port or (443 if public.scheme == "https" else 80)
+            listeners.append((public.hostname or "", port))
+        return EgressRules(settings.egress, model_urls, listeners, self._folder)
