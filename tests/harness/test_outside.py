@@ -61,7 +61,7 @@ async def with_a_browser(start_colony, driver):
         require_docker()
         if not subprocess.check_output(["docker", "images", "--quiet", "lamarck-browser"]):
             subprocess.run([REPOSITORY / "deploy/sandbox/browser-image"], check=True)
-        sandbox = {"driver": driver, "base_image": "lamarck-browser"}
+        sandbox = {"driver": driver, "browser": True, "base_image": "lamarck-browser"}
         yield await start_colony({"sandbox": sandbox}), {}, []
     else:
         colony = await start_colony()
