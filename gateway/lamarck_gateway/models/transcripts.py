@@ -167,6 +167,19 @@ def search(
     return hits
 
 
+def stretch(conn: sa.Connection, before: int | None, size: int) -> range:
+    """The ids of the newest entries below `before` that add up to about `size` bytes."""
+    older = sa.true() if before is None else transcripts.c.id < clamp_id(before)
+    query = sa.select(*transcripts.c["id", "size"]).where(older).order_by(transcripts.c.id.desc())
+    ids = []
+    with conn.execute(query.limit(_SEARCHED_ENTRIES)) as rows:
+        for entry, its_size in rows:
+            ids.append(entry)
+            if (size := size - its_size) <= 0:
+                break
+    return range(ids[-1], ids[0] + 1) if ids else range(0)
+
+
 def outcome(conn: sa.Connection, run: str) -> Outcome:
     query = sa.select(transcripts.c.status, sa.func.count()).where(transcripts.c.run == run)
     counts: dict[str, int] = dict(conn.execute(query.group_by(transcripts.c.status)).all())

@@ -1,6 +1,7 @@
 """What happened in a run: model calls, tools and network requests, as one sequence."""
 
 import heapq
+import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -20,6 +21,8 @@ from lamarck_ledger.db import Database
 from lamarck_ledger.errors import NotFound
 from lamarck_ledger.events import Event
 
+STRETCH_BYTES = 2**21
+SEARCH_SECONDS = 0.08
 _EGRESS = ("egress.request", "egress.reply", "egress.refused")
 
 
@@ -38,6 +41,29 @@ class Transcript(BaseModel):
     after: int = Field(description="With `after_event`, where to read on from.")
     after_event: int
     more: bool
+
+
+@dataclass(frozen=True)
+class Found:
+    hits: list[Hit]
+    before: int | None
+    """Where to search on from. None once the oldest entry has been searched."""
+
+
+def _search_on(conn: Connection, text: str, before: int | None, limit: int) -> Found:
+    hits: list[Hit] = []
+    ids, deadline = (
+        transcripts.stretch(conn, before, STRETCH_BYTES),
+        time.monotonic() + SEARCH_SECONDS,
+    )
+    while ids:
+        hits += transcripts.search(conn, text, limit=limit - len(hits), ids=ids)
+        if len(hits) == limit:
+            return Found(hits, hits[-1].id)
+        ids = transcripts.stretch(conn, ids.start, STRETCH_BYTES)
+        if ids and time.monotonic() > deadline:
+            return Found(hits, ids.stop)
+    return Found(hits, None)
 
 
 def _read(conn: Connection, run: str, after: int, after_event: int, limit: int) -> Transcript:
@@ -106,6 +132,17 @@ class TranscriptReports:
         while (page := await self.db.read(_read, run, *start, limit)).more and page.after < entry:
             start = (page.after, page.after_event)
         return start
+
+    async def search_a_while(
+        self, text: str, *, agent: str | None, before: int | None, limit: int
+    ) -> Found:
+        """Newest first. With no agent named, it gets only as far back as a moment allows."""
+        if not agent:
+            return await self.db.read(_search_on, text, before, limit)
+        await self.db.read(records.get, agent)
+        ids = None if before is None else range(before)
+        hits = await self.db.read(transcripts.search, text, agent=agent, limit=limit, ids=ids)
+        return Found(hits, hits[-1].id if len(hits) == limit else None)
 
     async def search(self, text: str, *, agent: str | None = None, limit: int) -> list[Hit]:
         """Newest first."""

@@ -1,4 +1,5 @@
 import asyncio
+import html
 import re
 
 import pytest
@@ -30,7 +31,14 @@ async def episode(colony):
     return await colony.wake("ada", BUSY)
 
 
-async def test_a_transcript_nests_sub_agents_and_accounts_for_the_cost(colony, episode):
+async def test_a_transcript_is_read_searched_and_printed(colony, episode, console, monkeypatch):
+    await nests_sub_agents_and_accounts_for_the_cost(colony, episode)
+    await a_search_leads_to_the_page_with_the_match(console, monkeypatch)
+    await a_search_in_stretches_misses_nothing(colony, console, monkeypatch)
+    await the_commands_print_text_and_links(colony)
+
+
+async def nests_sub_agents_and_accounts_for_the_cost(colony, episode):
     whole = await colony.get("/episodes/ada.1/transcript")
     found = [(whole["threads"][step["permit"]]["label"], step["kind"]) for step in whole["steps"]]
     call = lambda who: [(who, "prompt"), (who, "reply")]  # noqa: E731
@@ -51,7 +59,7 @@ async def test_a_transcript_nests_sub_agents_and_accounts_for_the_cost(colony, e
         assert sorted(paged) == sorted(step["id"] for step in whole["steps"])
 
 
-async def test_a_search_leads_to_the_page_with_the_match(episode, console, monkeypatch):
+async def a_search_leads_to_the_page_with_the_match(console, monkeypatch):
     monkeypatch.setattr("lamarck.console.pages.transcripts.PAGE_STEPS", 2)
     [found] = re.findall(
         r'href="(/episodes/ada.1\?find=\d+)"', (await console.get("/episodes?text=WIPED")).text
@@ -61,7 +69,23 @@ async def test_a_search_leads_to_the_page_with_the_match(episode, console, monke
     assert "an answer" not in page
 
 
-async def test_the_commands_print_text_and_links(colony, episode):
+async def a_search_in_stretches_misses_nothing(colony, console, monkeypatch):
+    everything = [hit["id"] for hit in await colony.get("/transcripts", text="an answer")]
+    assert len(everything) == 4
+    monkeypatch.setattr("lamarck.owner.transcripts.SEARCH_SECONDS", -1)
+    monkeypatch.setattr("lamarck.console.pages.transcripts.PAGE_ROWS", 1)
+    for size, agent, least_pages in ((1, "", 9), (10**6, "", 4), (1, "ada", 4)):
+        monkeypatch.setattr("lamarck.owner.transcripts.STRETCH_BYTES", size)
+        found, pages, onwards = [], 0, [f"?text=an+answer&agent={agent}"]
+        while onwards:
+            page = (await console.get(f"/episodes{html.unescape(onwards[0])}")).text
+            found += map(int, re.findall(r"find=(\d+)", page))
+            pages, onwards = pages + 1, re.findall(r'href="(\?.*?before=\d+)"', page)
+        assert found == everything
+        assert pages >= least_pages
+
+
+async def the_commands_print_text_and_links(colony):
     lamarck = Command(colony.folder.root)
     printed = await asyncio.to_thread(lamarck, "transcript", "ada.1", "--follow")
     assert "[sub-agent two]" in printed

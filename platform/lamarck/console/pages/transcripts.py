@@ -18,8 +18,10 @@ def pages(agents: AgentActions, transcripts: TranscriptReports) -> Pages:
         view: View, agent: Filter = None, text: Filter = None, before: Cursor = None
     ) -> Response:
         if text:
-            hits = await transcripts.search(text, agent=agent, limit=PAGE_ROWS)
-            return await view.page("episodes.html", hits=hits, text=text)
+            found = await transcripts.search_a_while(
+                text, agent=agent, before=before, limit=PAGE_ROWS
+            )
+            return await view.page("episodes.html", found=found, text=text)
         episodes = await agents.episodes(agent, PAGE_ROWS, before)
         return await view.page("episodes.html", episodes=episodes, text=None)
 
