@@ -22,8 +22,8 @@ async def link(colony, role="owner"):
 async def signed_in(colony, role="owner"):
     """An HTTP client that sends what the console's own script does."""
     async with httpx.AsyncClient(base_url=colony.address.url, trust_env=False, timeout=200) as http:
-        home = await http.get(await link(colony, role), follow_redirects=True)
-        http.headers["X-CSRF-Token"] = re.search('name="csrf-token" content="(\\w+)"', home.text)[1]
+        entered = await http.get(await link(colony, role))
+        http.headers["X-CSRF-Token"] = entered.headers["location"].removeprefix("/#key=")
         http.headers["Origin"] = colony.address.url
         yield http
 

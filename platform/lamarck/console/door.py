@@ -1,4 +1,9 @@
-"""Every request to the console passes here, so no page can forget a check."""
+"""Every request to the console passes here, so no page can forget a check.
+
+Browsers send a cookie to every port of a host, where another server could pass it on to an agent.
+So the cookie changes nothing without the session's key. That is handed over once, at sign-in, is
+in no page, and is kept in the browser's storage, which other ports cannot read.
+"""
 
 import hmac
 from ipaddress import ip_address
@@ -10,7 +15,7 @@ from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from lamarck.console.rendering import render
-from lamarck.owner.access import AccessActions, Kind, Role
+from lamarck.owner.access import AccessActions, Kind, Role, secret_of
 
 HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; "
@@ -75,11 +80,13 @@ class Door:
         if session is None:
             return turned_away(request, 401, "Sign in", _HOW_TO_SIGN_IN)
         request.state.session = session
-        request.state.csrf = hmac.digest(secret.encode(), b"csrf", "sha256").hex()
         if request.method == "GET":
             return None
-        if not _is_ours(request, {f"http://{host}", public_url}):
-            return turned_away(request, 403, "", "This did not come from the console. Reload it.")
+        if request.headers.get("origin") not in (None, f"http://{host}", public_url):
+            return turned_away(request, 403, "", "This did not come from the console.")
+        if not hmac.compare_digest(secret_of(request.headers.get("x-csrf-token", "")), secret):
+            lacking = f"To make changes, sign in at this address. {_HOW_TO_SIGN_IN}"
+            return turned_away(request, 403, "", lacking)
         if session.role is not Role.OWNER and path != SIGN_OUT:
             return turned_away(request, 403, "", "You are signed in as read-only.")
         return None
@@ -88,14 +95,8 @@ class Door:
         session = await self._access.sign_in(request.query_params.get("code", ""))
         if session is None and not already:
             return turned_away(request, 401, "This link is used or out of date", _HOW_TO_SIGN_IN)
-        response = RedirectResponse("/", 303)
+        response = RedirectResponse(f"/#key={session.key}" if session else "/", 303)
         if session and session.expires_at:
             seconds = int(session.expires_at - session.made_at)
             response.set_cookie(self._cookie, session.secret, seconds, secure=secure, httponly=True)
         return response
-
-
-def _is_ours(request: Request, origins: set[str | None]) -> bool:
-    origin, token = request.headers.get("origin"), request.headers.get("x-csrf-token", "")
-    same_origin = origin is None or origin in origins
-    return same_origin and hmac.compare_digest(token.encode(), request.state.csrf.encode())

@@ -1,12 +1,13 @@
 """All that a page needs: see "Adding a page" in docs/console.md."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Annotated
+from urllib.parse import quote
 
 from fastapi import APIRouter, Depends, Form, Query, Request, Response
-from fastapi.responses import HTMLResponse, JSONResponse
+from fastapi.responses import HTMLResponse, JSONResponse, StreamingResponse
 from pydantic import AfterValidator, BeforeValidator
 
 from lamarck.console.rendering import render
@@ -60,7 +61,7 @@ class Visit:
             "url": self.request.url,
             "query": self.request.query_params,
             "can_write": self.session.role is Role.OWNER,
-            "csrf": self.request.state.csrf,
+            "session_id": self.session.id,
             "page_rows": PAGE_ROWS,
         }
         return HTMLResponse(await asyncio.to_thread(render, template, surroundings | values))
@@ -71,6 +72,12 @@ class Visit:
         `reveal` is a secret for the owner to copy, which is shown this once.
         """
         return JSONResponse({"message": message, "go": go, "reveal": reveal})
+
+
+def download(name: str, pieces: Iterable[str | bytes]) -> Response:
+    """A file to save, which no browser takes for a page of the console."""
+    headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(name, safe='')}"}
+    return StreamingResponse(pieces, headers=headers, media_type="application/octet-stream")
 
 
 def _visit(request: Request) -> Visit:

@@ -3,6 +3,7 @@
 Only hashes are stored. None of these is a permit, and no permit is one of these.
 """
 
+import hashlib
 import secrets
 from dataclasses import dataclass
 from enum import StrEnum
@@ -59,6 +60,15 @@ class NewCredential(Credential):
     """Shown this once."""
 
 
+class NewSession(NewCredential):
+    key: str
+    """Needed for any change. The secret is made from it, and does not give it away."""
+
+
+def secret_of(key: str) -> str:
+    return f"lmo_{hashlib.sha256(key.encode()).hexdigest()[:40]}"
+
+
 def _credential(row: Row[Any]) -> Credential:
     return Credential(**row._asdict())
 
@@ -69,7 +79,7 @@ def _valid(conn: Connection) -> Any:
 
 
 def _issue(
-    conn: Connection, kind: Kind, role: Role, label: str, seconds: float | None
+    conn: Connection, kind: Kind, role: Role, label: str, seconds: float | None, key: str = ""
 ) -> NewCredential:
     conn.execute(credentials.delete().where(credentials.c.expires_at <= now(conn)))
     made = NewCredential(
@@ -79,7 +89,7 @@ def _issue(
         label=label[:MAX_LABEL_CHARACTERS],
         made_at=now(conn),
         expires_at=None if seconds is None else now(conn) + seconds,
-        secret=f"lmo_{secrets.token_hex(20)}",
+        secret=secret_of(key or secrets.token_hex()),
     )
     row = made.model_dump(exclude={"secret"})
     conn.execute(credentials.insert().values(digest=hash_token(made.secret), **row))
@@ -115,14 +125,16 @@ class AccessActions:
     async def token(self, role: Role, label: str, days: float | None = None) -> NewCredential:
         return await self.db.write(_issue, Kind.TOKEN, role, label, days and days * DAY_SECONDS)
 
-    async def sign_in(self, code: str) -> NewCredential | None:
+    async def sign_in(self, code: str) -> NewSession | None:
         """Trades a link's code for a session. None when the code is wrong, old or used."""
         days = (await self.settings.last_valid()).settings.console.session_days
 
-        def trade(conn: Connection, link: Credential) -> NewCredential | None:
+        def trade(conn: Connection, link: Credential) -> NewSession | None:
             if not _remove(conn, link.id):
                 return None
-            return _issue(conn, Kind.SESSION, link.role, "", days * DAY_SECONDS)
+            key = secrets.token_hex()
+            made = _issue(conn, Kind.SESSION, link.role, "", days * DAY_SECONDS, key)
+            return NewSession(**made.model_dump(), key=key)
 
         # Read first, so that a stranger's guesses never queue at the one writer.
         link = await self.find(Kind.LINK, code)

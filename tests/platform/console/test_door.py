@@ -70,6 +70,21 @@ async def test_a_change_needs_the_token_the_origin_and_the_role(colony, console)
     assert (await colony.get("/colony"))["stopped"]
 
 
+async def test_the_cookie_alone_changes_nothing(colony, console):
+    """Any server on another port of this host is sent the cookie."""
+    key, [cookie] = console.headers["X-CSRF-Token"], console.cookies.values()
+    async with stranger(colony, cookies=dict(console.cookies)) as holder:
+        answers = [await holder.get(path) for path in ("/", "/access", "/login")]
+        seen = "".join(f"{answer.headers.items()}{answer.text}" for answer in answers)
+        assert key not in seen
+        for guess in ("", cookie, *re.findall('name="session" content="(.*?)"', seen)):
+            made = await holder.post(
+                "/access/link", data={"role": "owner"}, headers={"X-CSRF-Token": guess}
+            )
+            assert made.status_code == 403
+        assert (await holder.post("/stop", headers={"X-CSRF-Token": key})).is_success
+
+
 async def test_only_its_own_host_names_are_served(colony, console):
     named = {"Host": "colony.example.com"}
     assert (await console.get("/", headers=named)).status_code == 400

@@ -1,7 +1,13 @@
 // Forms, dialogs and messages. Text from the server is only ever set as text.
 import { catchUp, listen, refresh } from "./live.js";
 
-const csrf = document.querySelector('meta[name="csrf-token"]').content;
+// Signing in leads to /#key=KEY: see door.py. No later link can replace the key.
+const session = document.querySelector('meta[name="session"]').content;
+if (location.hash.startsWith("#key=")) {
+  if (!localStorage.getItem(session)) localStorage.setItem(session, location.hash.slice(5));
+  history.replaceState(null, "", location.pathname);
+}
+
 const make = (tag, properties) => Object.assign(document.createElement(tag), properties);
 let fading;
 
@@ -29,7 +35,7 @@ async function post(form) {
   try {
     const reply = await fetch(form.getAttribute("action"), {
       method: "POST",
-      headers: { "X-CSRF-Token": csrf },
+      headers: { "X-CSRF-Token": localStorage.getItem(session) ?? "" },
       body: hasFiles ? fields : new URLSearchParams(fields),
     });
     return { ok: reply.ok, ...(await reply.json()) };
@@ -59,6 +65,15 @@ async function submit(form) {
   else toast(answer.message);
 }
 
+// A search that has found nothing yet goes on by itself, in place, so the kill switch stays usable.
+async function searchOn() {
+  for (let onwards; (onwards = document.querySelector("a[data-goes-on]")); ) {
+    if (onwards.href === location.href) return;
+    history.replaceState(null, "", onwards.href);
+    await refresh(true);
+  }
+}
+
 document.addEventListener("submit", (event) => {
   const form = event.target;
   if (form.getAttribute("method") !== "post") return;
@@ -84,6 +99,7 @@ for (const current of document.querySelectorAll(".segments [aria-current]")) {
   const row = current.closest("nav");
   row.scrollLeft = current.offsetLeft - (row.clientWidth - current.clientWidth) / 2;
 }
+searchOn();
 toast(sessionStorage.getItem("message") ?? "");
 sessionStorage.removeItem("message");
 document.addEventListener("visibilitychange", listen);
