@@ -36,11 +36,15 @@ def entries(
     # Adding "" hides a column's index, so that the narrowest filter is the one looked up.
     if run is not None:
         wanted.append(_entry.run == run)
+    # One lineage can have made nearly all of the model calls, so transfers are narrower.
+    transfers = kind not in (None, Kind.MODEL)
     if lineage is not None:
-        wanted.append((_entry.lineage + "" if agent or run else _entry.lineage) == lineage)
+        wanted.append(
+            (_entry.lineage + "" if agent or run or transfers else _entry.lineage) == lineage
+        )
     if kind is not None:
-        wanted.append((_entry.kind + "" if agent or run or lineage else _entry.kind) == kind)
-        if kind != Kind.MODEL:
+        wanted.append((_entry.kind + "" if agent or run else _entry.kind) == kind)
+        if transfers:
             wanted.append(_IS_TRANSFER)
 
     size = page_size(limit)
