@@ -185,7 +185,9 @@ def _verdict(episode: Any) -> str | None:
 def _present_wake(episode: Any) -> None:
     if episode["output"]:
         say(episode["output"].rstrip("\n"))
-    if episode["errors"] and (episode["status"] != "ok" or episode["excused"]):
+    if episode["status"] == "ok" and episode["excused"] and episode["detail"]:
+        complain(episode["detail"])
+    elif episode["errors"] and (episode["status"] != "ok" or episode["excused"]):
         complain(episode["errors"][-4000:].rstrip("\n"))
     parts = [
         f"{episode['episode']}: {episode['status']}",
