@@ -18,6 +18,7 @@ from lamarck.console.pages import (
     jobs,
     ledger,
     overview,
+    run,
     settings,
     spawn,
     transcripts,
@@ -29,7 +30,7 @@ from lamarck.console.pages import (
 def wire_pages(
     colony: Colony, reports: Reports, address: Address, closing: asyncio.Event
 ) -> FastAPI:
-    core, whole = colony.core, colony.whole
+    core, whole, results = colony.core, colony.whole, colony.proof.results
     pages = [
         frame.pages(whole, colony.safety, reports.access, closing),
         overview.pages(reports.overview, whole),
@@ -42,10 +43,11 @@ def wire_pages(
             colony.death.actions,
             colony.life.schedules,
         ),
-        genomes.pages(colony.agents, colony.genomes, reports.heredity, reports.helper),
+        genomes.pages(colony.agents, colony.genomes, reports.heredity, reports.helper, results),
         transcripts.pages(colony.agents, reports.transcripts),
         inbox.pages(whole, colony.checkup.actions),
         jobs.pages(colony.jobs.actions, colony.jobs.backlogs),
+        run.pages(reports.background, results, colony.checkup.actions),
         spawn.pages(colony.births.actions, whole),
         cull.pages(colony.death.culls, colony.death.actions, reports.roster),
         trials.pages(colony.proof.trials, colony.proof.promotion),

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from lamarck.app.colony import Colony
 from lamarck.owner.access import AccessActions
+from lamarck.owner.background_run import BackgroundRun
 from lamarck.owner.books import Books
 from lamarck.owner.helper import Helper
 from lamarck.owner.heredity import HeredityReports
@@ -18,6 +19,7 @@ from lamarck.owner.webhook import Webhook
 @dataclass(frozen=True)
 class Reports:
     access: AccessActions
+    background: BackgroundRun
     books: Books
     helper: Helper
     heredity: HeredityReports
@@ -34,8 +36,11 @@ def wire_reports(colony: Colony, stack: AsyncExitStack) -> Reports:
     books, helper, scores = Books(db, folder.keys), Helper(), Scores(db)
     stack.push_async_callback(books.close)
     stack.push_async_callback(helper.close)
+    background = BackgroundRun(db, colony.life.running)
+    stack.push_async_callback(background.end)
     return Reports(
         access=AccessActions(db, core.settings),
+        background=background,
         books=books,
         helper=helper,
         heredity=HeredityReports(db, colony.genomes, folder.genomes, helper),

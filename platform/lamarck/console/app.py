@@ -11,6 +11,7 @@ from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
 from lamarck.console.door import HEADERS, Door, turned_away
+from lamarck.console.pacing import Pacing
 from lamarck.console.view import Frame, Pages, Visit
 from lamarck.folder import ColonyFolder
 from lamarck.owner.access import AccessActions
@@ -29,6 +30,7 @@ def console_app(
     app = FastAPI(openapi_url=None)
     tabs = [tab for pages in everything for tab in pages.tabs]
     app.state.frame = Frame(folder.root.name, colony, clock, tabs)
+    app.add_middleware(Pacing, commits=lambda: colony.db.commits)
     app.add_middleware(Door, access=access, colony_id=folder.colony_id())
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     for pages in everything:

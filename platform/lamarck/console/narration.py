@@ -21,6 +21,7 @@ HEADLINES = {
     "genome.changed": "was changed by the owner: {summary}",
     "teardown.finished": "was torn down by Charon",
     "jobs.added": "Jobs added: {jobs}",
+    "run.ended": "A run ended. {why}",
     "trial.decided": "Trial {trial} ended: {verdict}",
     "promotion.made": "Trial {trial} was promoted",
     "promotion.rolled_back": "Trial {trial} was rolled back",

@@ -1,6 +1,9 @@
-"""A set of files as JSON."""
+"""A set of files as JSON, or as an archive to download."""
 
 import base64
+import io
+import stat
+import zipfile
 
 from pydantic import Base64Bytes, BaseModel
 
@@ -21,3 +24,13 @@ def encoded(tree: Tree) -> dict[str, EncodedFile]:
 
 def decoded(files: dict[str, EncodedFile]) -> Tree:
     return {path: File(file.data, file.executable) for path, file in files.items()}
+
+
+def zipped(folder: str, tree: Tree) -> bytes:
+    data = io.BytesIO()
+    with zipfile.ZipFile(data, "w") as archive:
+        for path, file in sorted(tree.items()):
+            member = zipfile.ZipInfo(f"{folder}/{path}")
+            member.external_attr = (stat.S_IFREG | (0o755 if file.executable else 0o644)) << 16
+            archive.writestr(member, file.data, zipfile.ZIP_DEFLATED)
+    return data.getvalue()

@@ -1,16 +1,20 @@
+import asyncio
 from collections.abc import Iterable
-from urllib.parse import quote
+from typing import Annotated
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Form, Response, UploadFile
 from markupsafe import Markup
 
 from lamarck.console import highlighting
 from lamarck.console.rendering import link
-from lamarck.console.view import PAGE_ROWS, Cursor, Filter, Pages, Text, Tick, View
+from lamarck.console.view import PAGE_ROWS, Cursor, Filter, Pages, Text, Tick, View, download
 from lamarck.owner.agents import AgentActions
+from lamarck.owner.files import decoded, zipped
 from lamarck.owner.genomes import GenomeActions
 from lamarck.owner.helper import Helper, TookTooLong
 from lamarck.owner.heredity import HeredityReports
+from lamarck.owner.results import ResultActions
+from lamarck_boot.tree import File
 from lamarck_ledger.errors import NotFound
 
 _HIGHLIGHT_SECONDS = 2
@@ -28,7 +32,11 @@ def _by_folder(paths: Iterable[str]) -> dict[str, list[tuple[str, str]]]:
 
 
 def pages(
-    agents: AgentActions, genomes: GenomeActions, heredity: HeredityReports, helper: Helper
+    agents: AgentActions,
+    genomes: GenomeActions,
+    heredity: HeredityReports,
+    helper: Helper,
+    results: ResultActions,
 ) -> Pages:
     router = APIRouter(prefix="/agents/{name}")
 
@@ -64,11 +72,32 @@ def pages(
         )
 
     @router.get("/genome/download")
-    async def download(name: str, path: str, version: Filter = None) -> Response:
+    async def save(name: str, path: str, version: Filter = None) -> Response:
         file = await genomes.file(name, path, version)
-        saved_as = f"attachment; filename*=UTF-8''{quote(path.rpartition('/')[2], safe='')}"
-        headers = {"Content-Disposition": saved_as}
-        return Response(file.data, headers=headers, media_type="application/octet-stream")
+        return download(path.rpartition("/")[2], [file.data])
+
+    @router.get("/export")
+    async def export(name: str) -> Response:
+        files = decoded((await results.export(name)).files)
+        return download(f"{name}.zip", [await asyncio.to_thread(zipped, name, files)])
+
+    @router.post("/genome")
+    async def put(view: View, name: str, path: Text, file: UploadFile) -> Response:
+        await genomes.put(name, {path.strip(): File(await file.read())})
+        shown = link("agents", name, "genome", path=path.strip())
+        return view.done(f"{name} has it from its next wake.", go=shown)
+
+    @router.post("/upgrade")
+    async def upgrade(view: View, name: str) -> Response:
+        await genomes.upgrade(name)
+        return view.done(f"{name} has the reference harness.")
+
+    @router.post("/auto-apply")
+    async def auto_apply(
+        view: View, name: str, on: Annotated[bool | None, Form()] = None
+    ) -> Response:
+        await agents.auto_apply(name, on)
+        return view.done("Saved.")
 
     @router.get("/diff")
     async def diff(

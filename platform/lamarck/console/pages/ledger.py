@@ -1,11 +1,9 @@
 import asyncio
-from collections.abc import Iterable
 from typing import Literal
 
 from fastapi import APIRouter, Response
-from fastapi.responses import StreamingResponse
 
-from lamarck.console.view import PAGE_ROWS, Cursor, Filter, Pages, Tab, View
+from lamarck.console.view import PAGE_ROWS, Cursor, Filter, Pages, Tab, View, download
 from lamarck.owner.books import Books
 from lamarck.owner.colony import ColonyActions
 from lamarck.owner.money import MoneyActions
@@ -16,11 +14,6 @@ from lamarck_ledger.money.statements import By
 AnyKind = Kind | Literal[""]
 
 _PATIENCE_SECONDS = 3
-
-
-def _download(name: str, pieces: Iterable[str]) -> Response:
-    headers = {"Content-Disposition": f'attachment; filename="{name}"'}
-    return StreamingResponse(pieces, headers=headers, media_type="application/octet-stream")
 
 
 def pages(books: Books, money: MoneyActions, colony: ColonyActions) -> Pages:
@@ -45,7 +38,7 @@ def pages(books: Books, money: MoneyActions, colony: ColonyActions) -> Pages:
         form: Format, agent: Filter = None, lineage: Filter = None, kind: AnyKind = ""
     ) -> Response:
         pieces = await money.export(form, agent=agent, lineage=lineage, kind=kind or None)
-        return _download(f"ledger.{form}", pieces)
+        return download(f"ledger.{form}", pieces)
 
     @router.get("/ledger/statement")
     async def statement(view: View, by: By = By.AGENT) -> Response:
@@ -60,7 +53,7 @@ def pages(books: Books, money: MoneyActions, colony: ColonyActions) -> Pages:
     @router.get("/ledger/statement.{form}")
     async def export_spending(form: Format, by: By = By.AGENT) -> Response:
         text = await asyncio.to_thread(export_statement, await money.statement(by), form)
-        return _download(f"spending-by-{by}.{form}", [text])
+        return download(f"spending-by-{by}.{form}", [text])
 
     @router.post("/ledger/verify")
     async def verify(view: View) -> Response:
@@ -86,7 +79,7 @@ def pages(books: Books, money: MoneyActions, colony: ColonyActions) -> Pages:
     async def export_audit(
         agent: Filter = None, kind: Filter = None, run: Filter = None
     ) -> Response:
-        return _download("audit.jsonl", colony.export_events(kind=kind, agent=agent, run=run))
+        return download("audit.jsonl", colony.export_events(kind=kind, agent=agent, run=run))
 
     return Pages(
         router, [Tab("Ledger", "/ledger", "Records"), Tab("Audit trail", "/audit", "Records")]
