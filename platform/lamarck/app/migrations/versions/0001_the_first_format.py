@@ -325,6 +325,7 @@ def upgrade() -> None:
         sa.Column("kit", sa.String(), nullable=True),
         sa.Column("has_files", sa.Boolean(), nullable=False),
         sa.Column("quarantine", sa.Text(), nullable=True),
+        sa.Column("position", sa.Integer(), nullable=True),
         sa.PrimaryKeyConstraint("number", name=op.f("pk_jobs")),
         sa.UniqueConstraint("id", name=op.f("uq_jobs_id")),
     )
