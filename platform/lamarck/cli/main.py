@@ -1,5 +1,6 @@
 """Gathers the commands, and turns every expected failure into one message."""
 
+import io
 import os
 import signal
 import sys
@@ -77,6 +78,9 @@ def choose_colony(
 
 
 def run() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # An agent may print what the terminal's encoding lacks.
+        sys.stdout.reconfigure(errors="backslashreplace")
     # Like Ctrl-C, so that a colony served by this process winds down.
     for number in ending_signals():
         signal.signal(number, signal.default_int_handler)

@@ -23,8 +23,8 @@ class Repository:
     def __init__(self, path: Path) -> None:
         # The database will name these objects, so they must be on disk before it does.
         pygit2.option(Option.ENABLE_FSYNC_GITDIR, True)
-        # The cache is a quarter of a gigabyte by default, which a long run would fill.
-        pygit2.option(Option.SET_CACHE_MAX_SIZE, 16 * 1024 * 1024)
+        # A quarter of a gigabyte by default, counted before parsing. A long run would fill it.
+        pygit2.option(Option.SET_CACHE_MAX_SIZE, 2 * 1024 * 1024)
         self._git = pygit2.init_repository(path, bare=True)
         # A commit is on no branch until its row is stored; git must never collect it meanwhile.
         self._git.config["gc.pruneExpire"] = "never"

@@ -107,6 +107,10 @@ def _problems(error: ValidationError) -> Iterator[str]:
             yield _unknown(problem["loc"])
         elif problem["type"] == "missing":
             yield f"{key} is missing"
+        elif problem["type"] in ("tuple_type", "list_type"):
+            yield f"{key} must be a list, such as [one, another]"
+        elif problem["type"] == "model_type":
+            yield f"{key} must hold keys: {', '.join(_keys_under(problem['loc']))}"
         else:
             yield f"{key}: {problem['msg'].removeprefix('Value error, ')}".removeprefix(": ")
 

@@ -151,14 +151,15 @@ def test_each_failure_is_one_clear_message(lamarck, folder, tmp_path):
             )
 
 
-def test_an_agent_cannot_write_to_the_terminal(lamarck):
+def test_an_agent_cannot_write_to_the_terminal(lamarck, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
     with lamarck.up("--manual"):
         lamarck.spawn("ada", PUPPET)
-        task = "print('\\x1b]0;owned\\x07\\x9b2J'); Path('MEMORY.md').write_text('\\x1b[2J'); sys.exit('\\x1b[31m')"
+        task = "print('\\x1b]0;owned\\x07\\x9b2J\\u2713'); Path('MEMORY.md').write_text('\\x1b[2J'); sys.exit('\\x1b[31m')"
         done = lamarck.run("wake", "ada", "--task", task)
         shown = done.stdout + done.stderr + lamarck("log", "ada") + lamarck("genome", "diff", "ada")
     assert done.returncode == 0
-    assert "\\x1b]0;owned" in shown
+    assert "\\x1b]0;owned" in shown and "\\u2713" in shown
     assert not set("\x1b\x07\x9b") & set(shown)
 
 

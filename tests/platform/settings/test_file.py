@@ -41,8 +41,10 @@ def test_a_total_and_one_model_are_complete():
         (SMALLEST + "egress:\n\tallow: []", "line 6.*Indent with spaces"),
         (SMALLEST + "egress: {allow: [*.example.org]}", "Put quotes round"),
         (SMALLEST + "egress:\n  allow:\xa0[]\n  private: []", "no-break space"),
+        (SMALLEST + "egress: {allow: example.org}", "egress.allow must be a list"),
+        (SMALLEST.replace("{total: 20.00}", "20"), "budget must hold keys: total, per_"),
     ],
-    ids=range(12),
+    ids=range(14),
 )
 def test_a_mistake_is_named(text, message):
     with pytest.raises(BadSettings, match=message):
