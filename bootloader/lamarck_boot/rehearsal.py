@@ -13,7 +13,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from lamarck_boot.environment import NESTED_SELFTEST, PROXY_VARIABLES
+from lamarck_boot.environment import NESTED_SELFTEST
 from lamarck_boot.stubs import TASK, Stubs
 
 SECONDS = 30
@@ -56,8 +56,7 @@ def _failure(folder: Path, log: Path) -> str | None:
     (folder / "wake.json").write_text(json.dumps(wake))
 
     stubs = Stubs()
-    environment = {k: v for k, v in os.environ.items() if k not in PROXY_VARIABLES}
-    environment |= stubs.variables
+    environment = os.environ | stubs.variables
     environment |= {"LAMARCK_WAKE": str(folder / "wake.json"), "LAMARCK_SELFTEST": NESTED_SELFTEST}
     if "LAMARCK_SCRATCH" in environment:
         environment["LAMARCK_SCRATCH"] = tempfile.mkdtemp(dir=folder)
@@ -80,7 +79,7 @@ def _failure(folder: Path, log: Path) -> str | None:
             os.killpg(harness.pid, signal.SIGKILL)
     if exit_code != 0:
         return f"the harness exited with code {exit_code}"
-    return None if stubs.calls else "the harness never called the model"
+    return None if stubs.calls else "the harness never called a model or the Agent API"
 
 
 def _not_plain(folder: str, names: list[str]) -> list[str]:

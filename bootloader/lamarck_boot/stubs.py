@@ -11,7 +11,8 @@ from http.server import BaseHTTPRequestHandler
 from socketserver import ThreadingTCPServer
 from typing import Any
 
-from lamarck_boot.environment import SELFTEST_TOKEN, service_variables
+from lamarck_boot.environment import PROXY_VARIABLES, SELFTEST_TOKEN, service_variables
+from lamarck_boot.relay import PORTS
 from lamarck_boot.scripted import Reply, Request, ScriptedModel, ToolCall
 
 TASK = "What is 2 + 2? Answer with the number alone."
@@ -93,6 +94,7 @@ class _AgentApi(ThreadingTCPServer):
     daemon_threads = True
     request_queue_size = 128
     submitted = False
+    calls = 0
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -102,6 +104,7 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
     def do_GET(self) -> None:
+        self.server.calls += 1
         self.rfile.read(int(self.headers.get("content-length", 0)))
         route = f"{self.command} {self.path.partition('?')[0]}"
         status, body = next(
@@ -128,12 +131,14 @@ class Stubs:
     def __init__(self) -> None:
         self._script = Script()
         model = ScriptedModel(self._script)
-        api = _AgentApi(("127.0.0.1", 0), _Handler)
+        api = self._api = _AgentApi(("127.0.0.1", 0), _Handler)
         for server in (model, api):
             threading.Thread(target=server.serve_forever, daemon=True).start()
         api_url = f"http://127.0.0.1:{api.server_address[1]}"
         self.variables = service_variables(SELFTEST_TOKEN, model.url, api_url)
+        # Without a token it leads nowhere, but a harness may read it.
+        self.variables |= dict.fromkeys(PROXY_VARIABLES, f"http://127.0.0.1:{PORTS['egress']}")
 
     @property
     def calls(self) -> int:
-        return self._script.calls
+        return self._script.calls + self._api.calls

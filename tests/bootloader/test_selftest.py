@@ -64,11 +64,10 @@ def test_a_harness_that_waits_for_its_submit_tool_gets_it():
     assert last.tool_calls[0].name == "submit_answer"
 
 
-async def test_only_real_calls_to_a_stub_model_are_counted(sandboxes):
-    twice = await sandboxes.run(python(CLIENT + "chat(); chat()", selftest=True))
+async def test_only_real_calls_to_a_stub_are_counted(sandboxes):
+    twice = await sandboxes.run(python(CLIENT + "chat(); api('/scoreboard')", selftest=True))
     pretend = """
 from contextlib import suppress
-api("/scoreboard")
 for descriptor in range(1, 30):
     with suppress(OSError):
         os.write(descriptor, bytes([14, 0, 0, 0, 0, 0, 0, 0, 6, 0, 0, 0, 0, 0, 9]))
@@ -97,13 +96,13 @@ async def test_a_selftest_may_not_be_given_a_token(sandboxes):
     [
         ("chat(); assert os.system('$LAMARCK_SELFTEST') == 0", 0, "The self-test passed."),
         ("chat(); 1 / 0", 1, "ZeroDivisionError"),
-        ("pass", 1, "never called the model"),
+        ("pass", 1, "never called a model"),
     ],
 )
 async def test_a_harness_can_try_its_edit_at_no_cost(sandboxes, harness, exit_code, says):
     opening = """
 assert json.load(open(os.environ["LAMARCK_WAKE"]))["mode"] == "selftest"
-assert "lmk_real" not in str(os.environ)
+assert "lmk_real" not in str(os.environ) and os.environ["HTTPS_PROXY"]
 open("MEMORY.md", "w").write("spoilt")
 """
     files = {

@@ -102,6 +102,8 @@ class Runs:
                         s: at for s, at in self._services.items() if s.value in terms.endpoints
                     }
                     launch = replace(launch, token=token, services=reached, ca_pem=self._ca_pem())
+                elif launch.selftest:  # it has the variables that an episode would
+                    launch = replace(launch, ca_pem=self._ca_pem())
                 return await self._watch(sandboxes, launch, running)
             finally:
                 await self._db.write(_end, launch.run, resource)

@@ -99,6 +99,6 @@ class Outcome:
     detail: str = ""  # why it ended as it did, in one line
     genome: Tree | None = None  # the last complete archive
     dropped: tuple[str, ...] = ()  # "PATH: reason" for what the archive leaves out
-    stub_calls: int = 0  # calls to the self-test's stub models
+    stub_calls: int = 0  # calls to the self-test's stubs
     seconds: float = 0.0
     job_files: Tree | None = None  # /job as it was left, if asked for and within its limits

@@ -52,3 +52,9 @@ async def test_a_busy_colony_starts_sandboxes_ahead(start_colony):
     await until(lambda: len(waiting()) == 3)
     await colony.stop()
     assert not waiting()
+
+
+async def test_a_selftest_has_an_episodes_variables_and_no_way_out(colony):
+    command = 'echo "$HTTPS_PROXY"; head -1 "$SSL_CERT_FILE"; curl -s http://localhost:1/; echo $?'
+    outcome = await colony.parts.core.runs.run(shell(command, selftest=True), None)
+    assert outcome.output == "http://127.0.0.1:7103\n-----BEGIN CERTIFICATE-----\n7\n"
