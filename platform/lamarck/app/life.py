@@ -54,7 +54,7 @@ def wire_life(
     upkeep = Upkeep(db, core.genomes, world.clock, death.tick, waker.catch_up)
     breeder = Breeder(db, births.nursery, world.random)
     scheduler = Scheduler(Crew(db, settings, core.runs, dispatcher, upkeep, breeder, world.random))
-    running = RunActions(db, settings, core.runs, scheduler, prover)
+    running = RunActions(db, settings, core.runs, scheduler, prover, core.secrets)
     schedules = ScheduleActions(db, settings, core.genomes)
     death.reaper.on_death(agenda.erase)
     return LifeParts(

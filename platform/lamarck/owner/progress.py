@@ -9,13 +9,14 @@ from typing import Literal, Self
 from pydantic import BaseModel
 
 from lamarck.scheduler.plateau import WINDOW
+from lamarck_gateway.models import transcripts
 from lamarck_ledger import events
 from lamarck_ledger.db import Database
 from lamarck_ledger.dollars import Nanos, to_nanos
 from lamarck_ledger.events import Event
 from lamarck_ledger.money import statements
 
-_POLL_SECONDS = 0.1
+_POLL_SECONDS = 0.25
 _KINDS = ("episode.started", "episode.ended", "agent.born", "agent.died")
 FIRST_JOBS = 10
 
@@ -88,9 +89,9 @@ class Follower:
         while page := await self.db.read(events.after, self.cursor, kinds=_KINDS):
             self.cursor = page[-1].id
             for event in page:
-                self._hear(event)
+                await self._hear(event)
 
-    def _hear(self, event: Event) -> None:
+    async def _hear(self, event: Event) -> None:
         facts, name = event.facts, event.agent
         if event.kind == "agent.born":
             self.totals.births += 1
@@ -109,6 +110,10 @@ class Follower:
             if passed is not None:
                 self.totals.add_verdict(passed)
                 outcome = ("passed" if passed else "failed") + f", {outcome}" * (outcome != "ok")
+            elif event.run:
+                calls = await self.db.read(transcripts.outcome, event.run)
+                outcome += ", the provider failed" * bool(calls.provider_failed)
+                outcome += ", refused for budget" * bool(calls.refused_for_budget)
             cost = to_nanos(facts["cost"])
             self._tell(
                 kind="episode", text=f"{name} {outcome}", agent=name, passed=passed, cost=cost

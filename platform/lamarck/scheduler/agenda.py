@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from sqlalchemy import ColumnElement, Connection, Select, func, select
+from sqlalchemy import ColumnElement, Connection, Select, bindparam, func, select
 
 from lamarck.agents import inbox
 from lamarck.agents.records import Agent, Status, agents
@@ -13,6 +13,7 @@ from lamarck_ledger.db import now
 
 # The platform's own, whatever the schedule says: a condemned agent is woken to plead.
 CONDEMNED = Wake("on", "condemned")
+_OF_AGENT = select(agendas).filter_by(agent=bindparam("name"))
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,7 +35,7 @@ class Agenda:
 
 
 def of(conn: Connection, name: str) -> Agenda:
-    row = conn.execute(select(agendas).filter_by(agent=name)).first()
+    row = conn.execute(_OF_AGENT, {"name": name}).first()
     if row is None:
         return Agenda()
     entries = tuple(Entry(Wake(*wake), due_at) for *wake, due_at in row.entries)

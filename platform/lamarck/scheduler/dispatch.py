@@ -63,8 +63,8 @@ class Dispatcher:
         episode = await self.waker.wake(name, errand)
         cap = (await self.settings.last_valid()).economy.episode_cap
         noted = await self.db.write(_note, episode, cap, wakes)
-        if noted.outage:
-            self.outage.failed(episode.started_at)
+        if noted.outage is not None:
+            self.outage.failed(episode.started_at, noted.outage)
         elif noted.had_its_chance:
             self.outage.worked()
         if noted.job:

@@ -71,6 +71,8 @@ def plateau(jobs: int) -> Halt:
     )
 
 
-def outage(seconds: float) -> Halt:
+def outage(seconds: float, cause: str) -> Halt:
     message = "The model's provider keeps failing. `lamarck doctor` tests the model and its key."
+    if cause:
+        message += f" The last failure: {cause:.300}"
     return Halt(Cause.PROVIDER, message, seconds)

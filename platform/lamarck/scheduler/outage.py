@@ -10,6 +10,7 @@ _LONGEST_WAIT_SECONDS = 300
 class Outage:
     clock: Callable[[], float]
     level: int = 0  # Attempts that failed in a row. Episodes that ran side by side count as one.
+    cause: str = ""
     _failed_at: float = 0
 
     @property
@@ -23,7 +24,8 @@ class Outage:
         wait = min(_LONGEST_WAIT_SECONDS, 2.0 ** min(self.level - 1, 20))
         return max(0, self._failed_at + wait - self.clock())
 
-    def failed(self, started_at: float) -> None:
+    def failed(self, started_at: float, cause: str = "") -> None:
+        self.cause = cause
         if not self.level or started_at >= self._failed_at:
             self.level += 1
             self._failed_at = self.clock()

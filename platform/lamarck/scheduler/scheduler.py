@@ -8,12 +8,10 @@ from sqlalchemy import Connection
 
 from lamarck.agents import records
 from lamarck.population.births.order import Refused
-from lamarck.scheduler import admission, agenda
+from lamarck.scheduler import admission, agenda, plateau, track
 from lamarck.scheduler.halts import Cause, Halt
-from lamarck.scheduler.plateau import Plateau
-from lamarck.scheduler.shift import POLL_SECONDS, Crew, Orders, Shift, has_jobs
+from lamarck.scheduler.shift import POLL_SECONDS, Crew, Orders, Prepare, Shift, has_jobs
 from lamarck.scheduler.upkeep import logged
-from lamarck_ledger import events, flags
 from lamarck_ledger.db import now
 from lamarck_ledger.errors import Conflict
 
@@ -21,8 +19,6 @@ from lamarck_ledger.errors import Conflict
 _PATIENCE_SECONDS = 10
 # Attempts on a failing provider before a run gives up: seconds at first, later many minutes.
 _ATTEMPTS_AT_FIRST, _ATTEMPTS_LATER = 3, 10
-_END_A_PLATEAU = ("jobs.added", "agent.born", "genome.changed", "settings.published")
-_PLATEAU_FLAG = "plateau"
 
 
 class Scheduler:
@@ -32,6 +28,7 @@ class Scheduler:
         self._endless: asyncio.Task[None] | None = None
         self._taken_over = False
         self._shift: Shift | None = None
+        self._told_of_plateau = False
 
     def stay_up(self) -> None:
         self._lasting = True
@@ -59,11 +56,14 @@ class Scheduler:
             if self._lasting:
                 self.stay_up()
 
-    async def run(self, episodes: int | None, seconds: float | None) -> Halt:
+    async def run(self, episodes: int | None, seconds: float | None, prepare: Prepare) -> Halt:
+        """`prepare` is awaited once, before the first birth or wake. With neither, it never is."""
         crew = self.crew
         await self._end_plateau()
         crew.dispatcher.outage.worked()
-        shift = self._shift = Shift(crew, Orders(hurry=True, episodes=episodes, seconds=seconds))
+        await crew.db.write(track.end_rest)  # The owner may just have mended the cause.
+        orders = Orders(hurry=True, episodes=episodes, seconds=seconds)
+        shift = self._shift = Shift(crew, orders, prepare)
         await self._resume()
         if halt := await self._populate(shift):
             return halt
@@ -72,6 +72,8 @@ class Scheduler:
             halt = await shift.work()
             wait = await self._worth_waiting(shift, halt, crew.dispatcher.jobs_done > jobs_before)
             if wait is None:
+                if halt.cause is Cause.PLATEAU:
+                    await crew.db.write(plateau.pause)
                 return halt
             await asyncio.sleep(min(wait, POLL_SECONDS))
 
@@ -88,6 +90,7 @@ class Scheduler:
         halt = await db.read(admission.work_halt, revision)
         if halt and (not shift.orders.episodes or await db.read(has_jobs)):
             return shift.explained(halt)
+        await shift.get_ready()
         try:
             await self.crew.breeder.found(revision)
         except Refused as refusal:
@@ -111,6 +114,7 @@ class Scheduler:
     async def _for_ever(self) -> None:
         shift = self._shift = Shift(self.crew, Orders())
         await logged("starting the scheduler", self._resume())
+        await logged("counting the plateau", self._recall_plateau())
         while True:
             await logged("the scheduler", self._work(shift))
             await asyncio.sleep(POLL_SECONDS)
@@ -119,19 +123,20 @@ class Scheduler:
         halt = await shift.work()
         if halt.cause is not Cause.PLATEAU:
             return
-        db, plateau = self.crew.db, self.crew.dispatcher.plateau
-        if plateau.told_at is None:
-            message = f"The experiment is paused. {halt.message} `lamarck run` also goes on."
-            await db.write(flags.raise_flag, _PLATEAU_FLAG, message, key=_PLATEAU_FLAG)
-            plateau.told_at = await db.read(events.latest_id)
-        for event in await db.read(events.after, plateau.told_at, kinds=_END_A_PLATEAU):
-            plateau.told_at = event.id
-            if event.actor == "owner":
-                await self._end_plateau()
+        db = self.crew.db
+        await db.write(plateau.pause)
+        if await db.write(plateau.owner_has_acted):
+            await self._end_plateau()
+        elif not self._told_of_plateau:
+            self._told_of_plateau = True
+            await db.write(plateau.tell_owner, halt.message)
+
+    async def _recall_plateau(self) -> None:
+        self.crew.dispatcher.plateau = await self.crew.db.read(plateau.recalled)
 
     async def _end_plateau(self) -> None:
-        self.crew.dispatcher.plateau = Plateau()
-        await self.crew.db.write(flags.resolve_key, _PLATEAU_FLAG)
+        self.crew.dispatcher.plateau = await self.crew.db.write(plateau.begin_afresh)
+        self._told_of_plateau = False
 
     async def _pause(self) -> None:
         if endless := self._endless:

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from functools import partial
 from random import Random
@@ -27,6 +28,8 @@ from lamarck_ledger.db import Database
 from lamarck_ledger.errors import Conflict
 
 POLL_SECONDS = 1.0
+
+type Prepare = Callable[[], Awaitable[object]]
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,7 @@ class Orders:
 class Shift:
     crew: Crew
     orders: Orders
+    prepare: Prepare | None = None  # Until it has been done.
     started: int = 0
     _began: float = field(default_factory=time.monotonic)
     _turns: dict[asyncio.Task[None], str] = field(default_factory=dict)
@@ -77,6 +81,13 @@ class Shift:
             elif halt and not was_busy:
                 return halt
 
+    async def get_ready(self) -> None:
+        """Its time does not count against the shift's."""
+        if prepare := self.prepare:
+            self.prepare = None
+            await prepare()
+            self._began = time.monotonic()
+
     async def finish(self) -> None:
         if under_way := self._under_way():
             await asyncio.wait(under_way)
@@ -95,7 +106,7 @@ class Shift:
         if halt := halt or self._limit():
             return halt
         if wait := dispatcher.outage.seconds_left:
-            return halts.outage(wait)
+            return halts.outage(wait, dispatcher.outage.cause)
 
         dealing = await self._dealing(revision)
         breeds = dealing is Dealing.JOBS_BY_PROMISE and revision.settings.scheduler.breed
@@ -105,6 +116,9 @@ class Shift:
             admitted = await crew.db.read(
                 admission.admit, revision, slots, busy, dealing, crew.random
             )
+        if self.prepare and (admitted.due or admitted.dealt):
+            await self.get_ready()
+            return None  # It may have spent money, so they are admitted anew.
         await self._start(admitted, revision)
         if admitted.due or admitted.dealt:
             if breeds and self._bred_after != dispatcher.ended and not self._limit():
@@ -185,9 +199,8 @@ class Shift:
             return halts.plateau(self.crew.dispatcher.plateau.jobs_without_a_gain)
         if passing := [halt for halt in admitted.halts if halt.seconds is not None]:
             soonest = min(passing, key=lambda halt: halt.seconds or 0)
-            return (
-                halts.outage(soonest.seconds or 0) if self.crew.dispatcher.outage.is_on else soonest
-            )
+            outage = self.crew.dispatcher.outage
+            return halts.outage(soonest.seconds or 0, outage.cause) if outage.is_on else soonest
         return self.explained(next(iter(admitted.halts), halts.NO_WORK))
 
     def explained(self, halt: Halt) -> Halt:

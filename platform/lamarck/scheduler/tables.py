@@ -10,6 +10,7 @@ from sqlalchemy import (
     String,
     Table,
     Text,
+    bindparam,
     select,
 )
 
@@ -49,10 +50,11 @@ bookmarks = Table(
     Column("name", String, primary_key=True),
     Column("position", BigInteger, nullable=False),
 )
+_POSITION = select(bookmarks.c.position).filter_by(name=bindparam("name"))
 
 
 def bookmark(conn: Connection, name: str) -> int:
-    return conn.scalar(select(bookmarks.c.position).filter_by(name=name)) or 0
+    return conn.scalar(_POSITION, {"name": name}) or 0
 
 
 def move_bookmark(conn: Connection, name: str, position: int) -> None:

@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, dataclass, field, replace
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, bindparam, select
 
 from lamarck.agents import records
 from lamarck.agents.records import Status, agents
@@ -21,6 +21,7 @@ _FIRST_REST_SECONDS = 5
 _LONGEST_REST_SECONDS = 24 * 3600
 # An outage is not the agent's fault, so it must be back soon after the provider is.
 _LONGEST_REST_IN_AN_OUTAGE_SECONDS = 60
+_OF_AGENT = select(track_records).filter_by(agent=bindparam("name"))
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,12 +36,12 @@ class Record:
 @dataclass(frozen=True)
 class Noted:
     job: Tally | None = None  # What the episode added to the tally.
-    outage: bool = False
+    outage: str | None = None  # How the provider failed.
     had_its_chance: bool = True
 
 
 def of(conn: Connection, name: str) -> Record:
-    row = conn.execute(select(track_records).filter_by(agent=name)).first()
+    row = conn.execute(_OF_AGENT, {"name": name}).first()
     return _record(row) if row else Record()
 
 
@@ -72,7 +73,7 @@ def note_episode(conn: Connection, episode: Episode, episode_cap: int) -> Noted:
     if unjudged and calls.provider_failed and (episode.job or not episode.cost):
         trouble = "its model's provider fails; `lamarck doctor` tests it"
         note_failure(conn, name, trouble, _LONGEST_REST_IN_AN_OUTAGE_SECONDS)
-        return Noted(outage=True, had_its_chance=False)
+        return Noted(outage=calls.last_failure, had_its_chance=False)
     if unjudged and calls.refused_for_budget:
         limit = funds.tightest(conn, records.get(conn, name))
         if funds.unspent(limit) > episode_cap - episode.cost:
@@ -86,7 +87,8 @@ def note_episode(conn: Connection, episode: Episode, episode_cap: int) -> Noted:
     elif episode.status in (Result.CRASHED, Result.TIMEOUT) and not episode.passed:
         note_failure(conn, name, f"its episodes end as {episode.status}; see `lamarck log {name}`")
     else:
-        _store(conn, name, Record(of(conn, name).tally))
+        _store(conn, name, Record(of(conn, name).tally + (job or Tally())))
+        return Noted(job)
     if job:
         record = of(conn, name)
         _store(conn, name, replace(record, tally=record.tally + job))
@@ -102,8 +104,10 @@ def note_failure(
     _store(conn, name, replace(record, failures=failures, trouble=trouble, rests_until=rests_until))
 
 
-def end_rest(conn: Connection, name: str) -> None:
-    conn.execute(track_records.update().filter_by(agent=name).values(rests_until=0))
+def end_rest(conn: Connection, name: str | None = None) -> None:
+    """Everyone's, unless one is named."""
+    whose = track_records.c.agent == name if name else track_records.c.rests_until > 0
+    conn.execute(track_records.update().where(whose).values(rests_until=0))
 
 
 def rest_seconds(failures: int) -> float:
@@ -131,5 +135,5 @@ def _record(row: AnyRow) -> Record:
 def _store(conn: Connection, name: str, record: Record) -> None:
     row = asdict(record)
     row |= row.pop("tally")
-    if not conn.execute(track_records.update().filter_by(agent=name).values(row)).rowcount:
+    if not conn.execute(track_records.update().filter_by(agent=name), row).rowcount:
         conn.execute(track_records.insert().values(agent=name, **row))

@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Literal
 
-from croniter import CroniterError, croniter
-
 from lamarck.genomes.documents import BadDocument, read_mapping
 from lamarck_boot.tree import Tree
 
@@ -112,6 +110,8 @@ def _moment(text: str) -> float:
 
 
 def _next_match(cron: str, now: float) -> float | None:
+    from croniter import CroniterError, croniter  # Most commands never need it.
+
     if not _CRON.fullmatch(cron):
         return None
     start = datetime.fromtimestamp(now, UTC)

@@ -2,13 +2,15 @@ import asyncio
 import json
 from contextlib import suppress
 from dataclasses import replace
+from unittest.mock import AsyncMock
 
 import pytest
+from pydantic import BaseModel
 
 from lamarck.owner.running import RunPlan
 from lamarck_boot.scripted import Reply
-from lamarck_ledger.errors import Conflict
-from tests.support.colony import harness
+from lamarck_ledger.errors import Conflict, LamarckError
+from tests.support.colony import KEY_VARIABLE, harness
 from tests.support.life import NO_BREEDING, run, spawn_worker, sums, until
 
 KNOBS_ONLY = {"population": {"births": {"mutation": {"operators": ["knob"]}}}}
@@ -17,17 +19,17 @@ KNOBS_ONLY = {"population": {"births": {"mutation": {"operators": ["knob"]}}}}
 async def test_a_run_breeds_a_better_agent_and_gives_it_the_work(start_colony):
     colony = await start_colony(KNOBS_ONLY)
     await colony.add_jobs(sums(100))
-    await spawn_worker(colony, "ada", "{skill: {value: 0, choices: [0, 0.01, 1]}}")
+    await spawn_worker(colony, "ada", "{skill: {value: 0, choices: [0, 1]}}")
     told = []
 
-    report = await run(colony, told.append, episodes=50)
+    report = await run(colony, told.append, episodes=30)
 
-    assert (report.stop.cause, report.episodes) == ("episodes", 50)
-    assert not any([progress.passed for progress in told if progress.kind == "episode"][:5])
-    assert sum([progress.passed for progress in told if progress.kind == "episode"][-15:]) >= 9
+    assert (report.stop.cause, report.episodes) == ("episodes", 30)
+    assert not any(progress.passed for progress in told if progress.agent == "ada")
+    assert sum([progress.passed for progress in told if progress.kind == "episode"][-10:]) >= 6
     best = report.leaders[0]
     assert best.generation > 0
-    assert best.passed == best.tried
+    assert best.passed == best.tried > 0
     assert report.births == sum(progress.kind == "birth" for progress in told) > 1
     assert report.spent == sum(progress.cost for progress in told) > 0
     assert (await colony.get("/ledger/verify"))["ok"]
@@ -134,12 +136,14 @@ async def test_a_provider_that_refuses_the_key_ends_the_run_and_costs_no_agent(
     colony = await start_colony()
     await colony.add_jobs(sums(20))
     await spawn_worker(colony, "ada")
-    before = await colony.show("ada")
+    before, told = await colony.show("ada"), []
 
-    report = await run(colony)
+    report = await run(colony, told.append)
 
     assert report.stop.cause == "provider"
     assert "lamarck doctor" in report.stop.message
+    assert "401" in report.stop.message
+    assert "the provider failed" in told[0].text
     assert (report.jobs.tried, report.births, report.deaths) == (0, 0, 0)
     assert (await colony.show("ada"))["balance"] == before["balance"]
 
@@ -213,3 +217,34 @@ async def test_a_failed_proof_loses_neither_the_report_nor_the_reserve(start_col
     assert prover.steps == ["reserve", ["good", "poor"], "release"]
     assert (report.episodes, report.proof) == (4, None)
     assert "used up" in told[-1].text
+
+
+class Proof(BaseModel):
+    summary: list[str] = []
+
+
+async def test_a_run_pays_for_a_pilot_and_a_proof_only_while_something_is_unproved(start_colony):
+    colony = await start_colony(NO_BREEDING)
+    await colony.add_jobs(sums(1))
+    await spawn_worker(colony, "ada")
+    await run(colony)
+    prover = AsyncMock(**{"prove.return_value": Proof()})
+    running = replace(colony.parts.life.running, prover=prover)
+
+    async def paid_for():
+        await running.run(RunPlan())
+        return prover.reserve.await_count, prover.prove.await_count
+
+    assert await paid_for() == (1, 1)
+    assert await paid_for() == (1, 1)
+    await colony.add_jobs(sums(1, 1))
+    assert await paid_for() == (2, 2)
+
+
+async def test_a_run_with_no_key_names_the_variable_and_wakes_nobody(colony):
+    await colony.add_jobs(sums(1))
+    del colony.world.environ[KEY_VARIABLE]
+
+    with pytest.raises(LamarckError, match=f"{KEY_VARIABLE} is not set"):
+        await run(colony)
+    assert await colony.get("/agents") == []

@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+from lamarck.scheduler import plateau
 from lamarck_boot.scripted import Reply
 from lamarck_ledger.dollars import to_nanos
 from tests.support.colony import harness
@@ -237,22 +238,26 @@ async def test_a_lasting_server_works_unasked_and_goes_on_after_a_run(start_colo
         assert (await run(colony)).stop.cause == "no_work"
 
 
-@pytest.mark.slow
-async def test_a_plateau_ends_a_run_and_pauses_a_server_until_the_owner_acts(start_colony):
+async def test_a_plateau_ends_a_run_and_pauses_a_restarted_server_until_the_owner_acts(
+    start_colony, monkeypatch
+):
+    monkeypatch.setattr(plateau, "WINDOW", 3)
     colony = await start_colony(NO_BREEDING)
-    await colony.set("scheduler.plateau_episodes", 5)
+    await colony.set("scheduler.plateau_episodes", 1)
     await colony.add_jobs(sums(200))
     await spawn_worker(colony, "ada")
 
     report = await run(colony)
-    assert (report.stop.cause, report.episodes) == ("plateau", 55)
+    assert (report.stop.cause, report.episodes) == ("plateau", 4)
 
+    await colony.stop()
+    await colony.start()
     await colony.parts.stay_up(manual=False)
     await until(lambda: colony.get("/flags"))
-    assert (await colony.show("ada"))["episodes"] == 55
+    assert (await colony.show("ada"))["episodes"] == 4
     await colony.add_jobs(sums(1, 500))
 
     async def went_on():
-        return (await colony.show("ada"))["episodes"] > 55
+        return (await colony.show("ada"))["episodes"] > 4
 
     await until(went_on)
