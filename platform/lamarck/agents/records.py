@@ -5,7 +5,19 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import Boolean, Column, Connection, Float, Integer, Row, String, Table, func, select
+from sqlalchemy import (
+    Boolean,
+    Column,
+    Connection,
+    Float,
+    Integer,
+    Row,
+    String,
+    Table,
+    bindparam,
+    func,
+    select,
+)
 
 from lamarck_ledger import events
 from lamarck_ledger.db import metadata, now
@@ -61,6 +73,10 @@ class Agent:
 
 _COLUMNS = [column for column in agents.c if column.name != "folded_name"]
 
+# Building a statement costs more than running it, so those of every wake are built once.
+_BY_NAME = select(*_COLUMNS).where(agents.c.name == bindparam("name"))
+_COUNT = select(func.count()).where(agents.c.status.in_(bindparam("statuses")))
+
 
 def _agent(row: Row[Any]) -> Agent:
     number, name, lineage, parent, generation, status, *rest = tuple[Any, ...](row)
@@ -101,8 +117,7 @@ def create(conn: Connection, name: str, *, parent: Agent | None, origin: str) ->
 
 
 def get(conn: Connection, name: str) -> Agent:
-    query = select(*_COLUMNS).where(agents.c.name == name)
-    row = conn.execute(query).first() if _NAME.fullmatch(name) else None
+    row = conn.execute(_BY_NAME, {"name": name}).first() if _NAME.fullmatch(name) else None
     if row is None:
         raise NotFound(f"There is no agent named {name!r:.80}. `lamarck ls` lists them.")
     return _agent(row)
@@ -136,7 +151,7 @@ def living(conn: Connection) -> list[Agent]:
 
 
 def count(conn: Connection, *statuses: Status) -> int:
-    return conn.execute(select(func.count()).where(agents.c.status.in_(statuses))).scalar_one()
+    return conn.execute(_COUNT, {"statuses": statuses}).scalar_one()
 
 
 def count_living(conn: Connection) -> int:

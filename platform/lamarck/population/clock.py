@@ -28,6 +28,7 @@ colony_clock = Table(
     Column("seen_at", Double),
     Column("seen_episode", Integer, nullable=False),
 )
+_READING = select(colony_clock)
 
 
 @dataclass(frozen=True)
@@ -99,7 +100,7 @@ def _episodes_since(conn: Connection, seen: int, is_paid: bool) -> tuple[int, in
 
 
 def _read(conn: Connection) -> _Reading:
-    return _Reading(*conn.execute(select(colony_clock)).first() or ())
+    return _Reading(*conn.execute(_READING).first() or ())
 
 
 def _write(conn: Connection, time: float, seen_at: float | None, seen_episode: int) -> float:

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, bindparam, func, select
 
 from lamarck.agents import records
 from lamarck.agents.records import Agent, Status, agents
@@ -21,6 +21,13 @@ from lamarck_ledger.money.transfers import InsufficientFunds
 
 STANDING_COOLDOWN_HOURS = 72
 EXPERIMENT_COOLDOWN_EPISODES = 3
+_LAST_CHILD = (
+    select(agents.c.born_at, births.c.parent_episodes)
+    .join_from(births, agents, births.c.agent == agents.c.name)
+    .where(births.c.parent == bindparam("parent"))
+    .order_by(births.c.id.desc())
+    .limit(1)
+)
 
 
 @dataclass(frozen=True)
@@ -101,12 +108,7 @@ def _price(conn: Connection, order: Order, revision: Revision) -> Price:
 
 
 def _require_rested(conn: Connection, parent: Agent, population: PopulationSettings) -> None:
-    query = (
-        select(agents.c.born_at, births.c.parent_episodes)
-        .join_from(births, agents, births.c.agent == agents.c.name)
-        .where(births.c.parent == parent.name)
-    )
-    last_child = conn.execute(query.order_by(births.c.id.desc()).limit(1)).first()
+    last_child = conn.execute(_LAST_CHILD, {"parent": parent.name}).first()
     if last_child is None and parent.parent is None:
         return
     # A child counts from its own birth, or a chain of newborns would outrun any cooldown.

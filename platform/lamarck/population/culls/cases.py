@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, func, select
+from sqlalchemy import ColumnElement, Connection, Row, bindparam, func, select
 
 from lamarck.agents import inbox, records
 from lamarck.population import clock
@@ -36,6 +36,7 @@ class Ruling(StrEnum):
 
 OPEN = (State.CONDEMNED, State.DENIED, State.REFERRED)
 _UNHEARD = (cases.c.state == State.CONDEMNED) & cases.c.agent.in_(select(pleas.c.agent))
+_OPEN_CASE = select(cases).where(cases.c.agent == bindparam("agent"), cases.c.state.in_(OPEN))
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,8 @@ def ripe(conn: Connection, by_hand: bool) -> list[Case]:
 
 
 def open_case_of(conn: Connection, agent: str) -> Case | None:
-    return next((each for each in _where(conn, cases.c.agent == agent) if each.state in OPEN), None)
+    row = conn.execute(_OPEN_CASE, {"agent": agent}).first()
+    return _case(row) if row else None
 
 
 def is_running(conn: Connection, case: Case) -> bool:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, bindparam, func, select
+from sqlalchemy import ColumnElement, Connection, Executable, bindparam, func, select
 
 from lamarck.agents.records import Status, agents
 from lamarck.population import clock
@@ -65,16 +65,19 @@ _FIGURES = select(
     .outerjoin(accounts, accounts.c.name == WALLET + agents.c.name)
     .outerjoin(meters, meters.c.key == PAYER + WALLET + agents.c.name)
 )
+_OF_ONE = _FIGURES.where(agents.c.name == bindparam("name"))
+_OF_THE_LIVING = _FIGURES.where(agents.c.status.in_([Status.ALIVE, Status.SUSPENDED])).order_by(
+    agents.c.id.desc()
+)
 
 
 def field(conn: Connection, revision: Revision) -> list[Figures]:
     """The living, best first. Among equals the younger comes first, having had fewer chances."""
-    living = agents.c.status.in_([Status.ALIVE, Status.SUSPENDED])
-    return sorted(_where(conn, revision, living), key=lambda each: each.merit, reverse=True)
+    return sorted(_read(conn, revision, _OF_THE_LIVING), key=lambda each: each.merit, reverse=True)
 
 
 def figures(conn: Connection, name: str, revision: Revision) -> Figures:
-    return _where(conn, revision, agents.c.name == name)[0]
+    return _read(conn, revision, _OF_ONE, name=name)[0]
 
 
 def begin(conn: Connection, name: str) -> None:
@@ -108,12 +111,12 @@ def end(conn: Connection, name: str) -> None:
     conn.execute(lives.delete().where(lives.c.agent == name))
 
 
-def _where(conn: Connection, revision: Revision, which: ColumnElement[bool]) -> list[Figures]:
+def _read(conn: Connection, revision: Revision, query: Executable, **values: str) -> list[Figures]:
     metering.flush(conn)
     time = clock.rounds(conn)
     by_the_clock = revision.settings.population.preset == "standing"
     found = []
-    for row in conn.execute(_FIGURES.where(which).order_by(agents.c.id.desc())).all():
+    for row in conn.execute(query, values).all():
         name, lineage, status, protected, balance, earned, spent, rent, *times = row
         episodes, past_rounds, born, spared_until = times
         age = time - born
