@@ -170,6 +170,7 @@ def _row(entry: _Entry, split: Split, bounty: int | None) -> dict[str, object]:
         "source": job.source,
         "checker": job.check.kind,
         "has_files": job.has_files,
+        "position": job.position,
     } | dict(zip(("prompt", "answer", "spec", "kit"), entry.content, strict=True))
 
 

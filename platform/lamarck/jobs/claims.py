@@ -6,6 +6,7 @@ from sqlalchemy import (
     ColumnElement,
     Connection,
     exists,
+    false,
     func,
     insert,
     select,
@@ -221,7 +222,14 @@ def _tried_by(agent: str) -> ColumnElement[bool]:
     # An unpaid run counts as well: its verdict would otherwise be a free guess.
     attempt = job_attempts.c
     not_excused = attempt.closed_at.is_(None) | attempt.passed.is_not(None)
-    return exists().where(attempt.agent == agent, attempt.job == jobs.c.id, not_excused)
+    own = exists().where(attempt.agent == agent, attempt.job == jobs.c.id, not_excused)
+    other = jobs.alias()
+    others = exists().where(attempt.agent == agent, attempt.job == other.c.id)
+    # The same question under another id would be a second guess.
+    twin = others.where(other.c.wording == jobs.c.wording, attempt.passed == false())
+    # A later commit's files hold this one's fix, and its tests.
+    later = others.where(other.c.source == jobs.c.source, other.c.position > jobs.c.position)
+    return own | (jobs.c.kit.is_(None) & twin) | (jobs.c.position.is_not(None) & later)
 
 
 def _reserve(conn: Connection, job_id: str) -> bool:

@@ -41,7 +41,10 @@ def read_fixes(
 ) -> Imported:
     """The newest `limit` commits that speak of a fix, and change both tests and code."""
     imported, history, taken = Imported([], []), [], 0
-    for commit in repository.walk(repository.head.target, SortMode.TOPOLOGICAL | SortMode.TIME):
+    walk = repository.walk(repository.head.target, SortMode.TOPOLOGICAL | SortMode.TIME)
+    commits = [commit.id for commit in walk]
+    for later, key in enumerate(commits):
+        commit = repository[key].peel(pygit2.Commit)
         job_id = f"{name_of(repository)}-{str(commit.id)[:10]}"
         if taken < limit and _is_a_fix(commit):
             taken += 1
@@ -50,7 +53,8 @@ def read_fixes(
             except BadJob as error:
                 imported.rejected.append(Rejection(0, str(error), job_id))
                 continue
-            imported.jobs.append(replace(job, id=job_id, source=source_of(repository)))
+            job = replace(job, id=job_id, position=len(commits) - later)
+            imported.jobs.append(replace(job, source=source_of(repository)))
         elif job_id not in known:
             continue
         history.append(job_id)

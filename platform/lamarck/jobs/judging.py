@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 
 from sqlalchemy import Connection, update
 
-from lamarck.jobs import catalogue, verdicts
+from lamarck.jobs import catalogue, guesses, verdicts
 from lamarck.jobs.checkers.text import check_text
 from lamarck.jobs.checks import Command, Function, Rubric
 from lamarck.jobs.claims import attempt_of, open_claims, submission_of
@@ -26,7 +26,6 @@ from lamarck_ledger.money.accounts import ESCROW, TREASURY, wallet
 from lamarck_ledger.money.journal import Kind
 from lamarck_ledger.money.transfers import transfer
 
-MAX_WRONG_ANSWERS = 5
 _ERASED = "This was erased at the agent's death."
 _BLOCKED = Checked(False, "You marked it blocked, and the owner has been told.")
 
@@ -129,7 +128,7 @@ def _free_job(conn: Connection, job_id: str, passed: bool, wrong: bool) -> None:
     # After each attempt the backlog is read again, and decides what comes next.
     unsolved = Status.WITHDRAWN if job.source.startswith(BACKLOG) else Status.OPEN
     status = Status.SOLVED if passed else unsolved
-    if wrong_answers >= MAX_WRONG_ANSWERS:
+    if wrong and wrong_answers >= guesses.allowed(conn, job):
         status = Status.RETIRED
         events.record(conn, "job.retired", actor="platform", facts={"job": job_id})
     conn.execute(

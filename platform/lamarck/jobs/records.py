@@ -63,6 +63,8 @@ class NewJob:
     has_files: bool = False
     likeness: str | None = None
     """Equal for jobs that are worded differently but have one solution, as by the same tests."""
+    position: int | None = None
+    """Of its commit in a repository's history, counted from the first."""
 
 
 @dataclass(frozen=True, slots=True)

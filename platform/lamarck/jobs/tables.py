@@ -42,6 +42,7 @@ jobs = Table(
     Column("kit", String),
     Column("has_files", Boolean, nullable=False),
     Column("quarantine", Text),
+    Column("position", Integer),
     Index("ix_jobs_queue", "split", "status", "claims", "number", "bounty"),
     Index("ix_jobs_bounty", "split", "status", "bounty"),
     Index("ix_jobs_source", "source", "claims"),

@@ -7,7 +7,7 @@ from sqlalchemy import update
 
 from lamarck.jobs import board
 from lamarck.jobs.claims import AnswerTooLong
-from lamarck.jobs.judging import MAX_WRONG_ANSWERS
+from lamarck.jobs.guesses import MAX_WRONG_ANSWERS
 from lamarck.jobs.records import MAX_ANSWER_CHARS, NewJob, Split, Status
 from lamarck.jobs.tables import jobs
 from lamarck_ledger import events, flags
@@ -127,6 +127,30 @@ async def test_a_job_retires_after_a_bounded_number_of_guesses(db):
         await attempt(db, f"e{n}", f"agent{n}", str(n))
     assert db.read_sync(board.get, "a").status is Status.RETIRED
     assert offered(db, "new") == []
+
+
+@pytest.mark.parametrize(
+    ("answers", "status"),
+    [
+        (["No"], Status.RETIRED),
+        (["(C)"], Status.RETIRED),
+        (["spam", "ham", "ham", "spam"], Status.RETIRED),
+        (["Lima", "Oslo", "Rome", "Lima"], Status.OPEN),
+    ],
+)
+async def test_a_choice_among_few_answers_cannot_be_won_by_elimination(db, answers, status):
+    new = [NewJob(f"Q{n}", answer, f"q{n}", source="quiz") for n, answer in enumerate(answers)]
+    await db.write(board.add, new, bounty=None)
+    await attempt(db, "e1", "ada", "a wrong one", "q0")
+    assert db.read_sync(board.get, "q0").status is status
+    await attempt(db, "e2", "ada-2", answers[0], "q0", by_owner=True)
+    assert dollars(db, wallet("ada-2")) == [int(status is Status.OPEN)]
+
+
+async def test_the_same_question_under_another_id_is_no_second_guess(db):
+    await db.write(board.add, [NewJob("task A", "secret-a", "again")], bounty=None)
+    await attempt(db, "e1", "ada", "wrong", "a")
+    assert (offered(db, "ada"), offered(db, "bob")) == ([], ["again", "a"])
 
 
 async def test_silence_costs_the_agent_its_attempt_but_not_others_theirs(db):

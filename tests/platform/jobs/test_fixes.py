@@ -39,3 +39,24 @@ async def test_a_fix_is_rolled_back_and_its_tests_are_kept_hidden(colony, tmp_pa
 async def test_a_folder_that_is_no_repository_is_refused(colony, tmp_path):
     refused = await colony.http.post("/jobs/fixes", json={"path": str(tmp_path)})
     assert refused.status_code == 400 and "not in a git repository" in refused.text
+
+
+async def test_an_agent_that_has_seen_a_later_commit_is_not_paid_for_an_earlier_fix(
+    colony, tmp_path
+):
+    repo = tmp_path / "calc"
+    commit(repo, "Begin", {"calc.py": ""})
+    first, second = (
+        "calc-"
+        + commit(repo, f"Fix {name}", {name: "", f"tests/{name}.sh": f"test -f {name}"})[:10]
+        for name in ("one", "two")
+    )
+    for limit in (1, 2):  # So the earlier fix is the later job.
+        await colony.post(
+            "/jobs/fixes", path=str(repo), bounty="0.5", limit=limit, command="cat tests/* | sh -e"
+        )
+    for name, jobs, earned in [("ada", [second, first], 0), ("bob", [first], 0.5)]:
+        await colony.spawn(name, harness(editing({"one": ""})))
+        for job in jobs:
+            await colony.wake(name, job=job)
+        assert float((await colony.show(name))["earned"]) == earned

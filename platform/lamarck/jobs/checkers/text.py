@@ -83,8 +83,8 @@ def compiled(pattern: str) -> Any:
 
 
 def _normal(text: str) -> str:
-    # An accent may be saved as one code point or two, and nobody can see which.
-    return unicodedata.normalize("NFC", text.strip().replace("\r\n", "\n"))
+    # Nobody can see whether an accent is one code point or two, or that a space does not break.
+    return unicodedata.normalize("NFC", text.strip().replace("\r\n", "\n").replace("\xa0", " "))
 
 
 def _holds(text: str, phrase: str) -> bool:
