@@ -55,6 +55,11 @@ def test_a_backlog_is_read_however_it_was_typed_and_saved(tmp_path, encoding, ne
         ("A\n**Human gate**: yes", True),
         ("A [HUMAN GATE]", True),
         ("A\nThis is behind a human-gate.", True),
+        ("A\n- 🔒 Gate: ask first", True),
+        ("A\n- Gate (owner): yes", True),
+        ("A\n- Gate = person", True),
+        ("A\n- Check: `x`, gate: human", True),
+        ("Gate the uploads", False),
         ("A [human gate]\n- Gate: approved", False),
         ("A\n- Gate: none", False),
         ("A", False),
@@ -64,10 +69,22 @@ def test_any_sign_of_a_gate_holds_until_it_is_approved(text, gated):
     assert parse(f"{HEADER}## 1. {text}").items[1].gated is gated
 
 
+def test_a_gate_in_a_heading_holds_the_items_under_it():
+    text = f"{HEADER}## Behind a human gate\n### 1. A\n### 2. B\n## Free\n### 3. C\n##4. D"
+    assert [item.gated for item in parse(text).items.values()] == [True, True, False, False]
+
+
+def test_no_check_on_a_line_is_dropped():
+    item = parse(f"{HEADER}## 1. A\nCheck: `a`, `b` and `c` (unlike `d`)").items[1]
+    assert item.checks == ("a", "b", "c")
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
         ("## 1. A", "no test command"),
+        ("Tests: `a` and `b`\nBranch: main", "more than once"),
+        (f"{HEADER}Human gates: 1, 2\n## 1. A", "Gate stands before"),
         (f"{HEADER}Merge: sometimes", "not yes or no"),
         (f"{HEADER}Merge: no\nMerge: yes", "more than once"),
         (f"{HEADER}## 1. A\n- Gaet: human", "line 6 has 'Gaet'"),

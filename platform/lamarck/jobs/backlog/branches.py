@@ -60,9 +60,10 @@ class Branches:
         special = {
             str(e.path).casefold() for e in index if e.mode in (FileMode.LINK, FileMode.COMMIT)
         }
+        above = {str(folder) for path in special for folder in Path(path).parents}
         for path, file in sorted(changes.items(), key=lambda change: change[1] is not None):
             places = {str(each).casefold() for each in (path, *Path(path).parents)}
-            if not travels(path) or places & special:
+            if not travels(path) or places & special or path.casefold() in above:
                 raise Refused(f"It writes to {path!r:.200}, where there is a link or a submodule.")
             if file is None:
                 index.remove(path)
@@ -125,6 +126,13 @@ class Branches:
 def _check_out(tree: pygit2.Repository, commit: str, touched: set[str]) -> None:
     if edited := sorted(touched & tree.status().keys()):
         raise Refused(f"{edited[0]} has changes that are not committed.")
+    # libgit2 would find these only after it had deleted the folder's other files.
+    root = Path(tree.workdir)
+    for folder in (root / path for path in touched if (root / path).is_dir()):
+        for path in folder.rglob("*"):
+            name = path.relative_to(root).as_posix()
+            if name not in touched and (path.is_symlink() or not path.is_dir()):
+                raise Refused(f"{name} is in the way.")
     if Path(tree.path, "index.lock").exists():
         raise Refused("Another git command is running in the repository.")
     careful = CheckoutStrategy.SAFE | CheckoutStrategy.DONT_OVERWRITE_IGNORED

@@ -12,10 +12,12 @@ from lamarck.jobs.reading import text_at
 from lamarck_ledger.errors import LamarckError
 
 MAX_ITEMS = 5000
-_HEADING = re.compile(r" {0,3}(#{1,6})\s+(.*)")
+_HEADING = re.compile(r" {0,3}(#{1,6})(?:\s+|(?<=##)(?=\d))(.*)")
 _NUMBERED = re.compile(r"(?:item\s+|#)?(\d{1,9})(?![.,]?\d)\b[\s.:)–—-]*(.*)", re.IGNORECASE)
 _BULLET = re.compile(r"\s*(?:[-*+•]|\d+[.)])\s+(?:\[[ xX]\]\s+)?")
 _ENTRY = re.compile(r"[*_]{0,2}([A-Za-z][A-Za-z _-]{0,30}?)[*_]{0,2} ?[:|](?:[*_]{2})?\s*(.*)")
+_A_GATE = re.compile(r"human[\s_-]*gate|\bgate[^\w\n]*human|^[^\w\n]*gated?\b", re.I | re.M)
+_SPAN = re.compile(r"(`+)(.+?)\1")
 _NOTHING = {"", "none", "no", "n/a", "-", "–", "—"}
 _HEADER_KEYS = {
     **dict.fromkeys(("test command", "tests", "test"), "test command"),
@@ -25,6 +27,7 @@ _HEADER_KEYS = {
     **dict.fromkeys(("hard rules", "hard rule", "rules"), "hard rules"),
     **dict.fromkeys(("merge", "merging", "merging allowed", "merge allowed"), "merge"),
     **dict.fromkeys(("never change", "never touch", "do not change", "protected"), "never change"),
+    **dict.fromkeys(("gate", "gates", "gated", "human gate", "human gates"), "gate"),
     **{key: key for key in ("attempts", "timeout seconds", "check")},
 }
 _ITEM_KEYS = {
@@ -84,14 +87,16 @@ class _Section:
     level: int = 0
     number: int | None = None
     title: str = ""
+    headings: tuple[str, ...] = ()
+    """Its own, and those that it stands under."""
     lines: list[str] = field(default_factory=list)
     values: dict[str, list[str]] = field(default_factory=dict)
 
     def one(self, key: str, default: str = "") -> str:
-        given = self.values.get(key, [])
+        given = [each for value in self.values.get(key, []) for each in _code(value)]
         if len(set(given)) > 1:
             raise BadBacklog(f"{key!r} is given more than once, in the part from line {self.line}")
-        return _code(given[0]) if given else default
+        return given[0] if given else default
 
     def word(self, key: str, default: str) -> str:
         return self.one(key, default).strip("*_. ").casefold()
@@ -129,18 +134,20 @@ def parse(text: str) -> Backlog:
 def _sections(text: str) -> list[_Section]:
     sections = [_Section(1)]
     listing: str | None = None  # The key whose values follow as a list.
+    headings: dict[int, str] = {}
     for number, line, fenced in _lines(text):
         section = sections[-1]
         keys = _HEADER_KEYS if len(sections) == 1 else _ITEM_KEYS
         heading = None if fenced else _HEADING.fullmatch(line)
         if heading:
             level, title = len(heading[1]), heading[2].strip("*_# ")
+            headings = {at: each for at, each in headings.items() if at < level} | {level: title}
             listing = keys.get(title.casefold().rstrip(":"))
             named = _NUMBERED.fullmatch(title) if level > 1 else None
             within = section.number is not None and level > section.level
             if not within and (named or (len(sections) > 1 and not listing)):
-                sections.append(_Section(number, level, named and int(named[1])))
-                sections[-1].title = named[2] if named else title
+                its_number, title = (int(named[1]), named[2]) if named else (None, title)
+                sections.append(_Section(number, level, its_number, title, (*headings.values(),)))
                 continue
         section.lines.append(line)
         bullet = _BULLET.match(line)
@@ -179,10 +186,13 @@ def _key(written: str, keys: Mapping[str, str], line: int) -> str | None:
     return keys.get(name)
 
 
-def _code(value: str) -> str:
-    """A value that begins with a code span is that span; the rest is a remark."""
-    span = re.match(r"(`+)(.+?)\1", value)
-    return span[2].strip() if span else value
+def _code(value: str) -> list[str]:
+    """The code spans that a value begins with, where the rest is a remark; or else the value."""
+    spans = []
+    while span := _SPAN.match(value):
+        spans.append(span[2].strip())
+        value = re.sub(r"^(?:[\s,;&+]|and\b|then\b)*", "", value[span.end() :])
+    return spans or [value]
 
 
 def _header(section: _Section) -> Header:
@@ -193,6 +203,8 @@ def _header(section: _Section) -> Header:
         raise BadBacklog(
             "a Check stands before the first item. An item needs a number: ## 7. Title"
         )
+    if section.names("gate"):
+        raise BadBacklog("a Gate stands before the first item. Put it in each item that it holds")
     merge = section.word("merge", "no")
     if merge not in ("yes", "true", "allowed", "no", "false", "never", "not allowed"):
         raise BadBacklog(f"Merge is {merge!r:.40}, not yes or no")
@@ -219,12 +231,12 @@ def _header(section: _Section) -> Header:
 
 def _item(section: _Section, number: int) -> Item:
     text = "\n".join(section.lines).strip()
-    spoken_of = re.search(r"human[\s_-]*gate", f"{section.title}\n{text}", re.IGNORECASE)
+    spoken_of = _A_GATE.search("\n".join([*section.headings, text]))
     gate = section.word("gate", "human" if spoken_of or "gate" in section.values else "none")
     after = ", ".join(section.names("depends on"))
     if re.sub(r"(?i)\d{1,9}|\band\b|\bitems?\b|[\s,;#&]|\.$", "", after):
         raise BadBacklog(f"item {number} depends on {after!r:.60}. List numbers, such as 1, 2")
-    checks = map(_code, section.values.get("check", []))
+    checks = (each for value in section.values.get("check", []) for each in _code(value))
     return Item(
         number,
         section.title,
