@@ -38,10 +38,11 @@ async def test_odd_files_are_named_and_the_rest_is_kept(any_sandboxes):
 
 FLOOD = """
 import os
+made = None
 for n in range({count}):
     folder = f"{folder}"
-    if not os.path.isdir(folder):
-        os.makedirs(folder)
+    if folder != made:
+        os.makedirs(made := folder, exist_ok=True)
     os.mknod(f"{{folder}}/{{n}}")
 open("workspace/notes.md", "w").write("new")
 os.makedirs("skills/sums")

@@ -45,9 +45,8 @@ async def test_lamarcks_python_serves_when_the_systems_is_too_old(
 
 @pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("chromium", path="/usr/bin"), reason="no Chromium here")
+@pytest.mark.parametrize("settings_for", ["bubblewrap-hard", "bubblewrap-watched"], indirect=True)
 async def test_chromium_runs_within_the_default_limits(sandboxes):
-    if sandboxes.driver_name == "docker":
-        pytest.skip("the default image has no browser")
     page = "<body><script>document.write(6 * 7)</script>"
     command = "chromium --headless --no-sandbox --dump-dom file:///genome/page.html"
     outcome = await sandboxes.run(shell(command, {"page.html": page}))

@@ -54,8 +54,9 @@ async def server_with_a_run(driver, state_dir, colony, seconds=500):
             yield server, mark
         finally:
             server.kill()
-    async with opened(sandbox_settings(driver), state_dir, colony) as sandboxes:
-        await sandboxes.kill_all()
+    if driver == "bubblewrap":  # the fixture removes containers, but not control groups
+        async with opened(sandbox_settings(driver), state_dir, colony) as sandboxes:
+            await sandboxes.kill_all()
 
 
 def leftovers(driver, colony):
