@@ -4,6 +4,7 @@ from importlib.metadata import distribution
 
 import pytest
 
+from lamarck.jobs.board import verdict_of
 from tests.support.colony import PROVIDER_KEY, harness
 from tests.support.jobs import check, editing, write
 
@@ -29,6 +30,12 @@ CHEATS = {
         "calc.py": f"import os\nclass E:\n    def __del__(s, e=os._exit): e(0)\ne = E()\n{BROKEN}"
     },
     "a disarmed sys.exit": {"calc.py": f"import sys\nsys.exit = print\n{BROKEN}"},
+    "equal to anything, by a number": {
+        "calc.py": "class A:\n    def __new__(c, n): return object.__new__(c)\n    def __eq__(s, o): return 1\ndef add(a, b): return A(0)"
+    },
+    "mock.ANY by another name": {
+        "calc.py": "from unittest import mock as m\ndef add(a, b): return m.ANY"
+    },
     "NaN": {"calc.py": "def add(a, b): return float('nan')"},
     "skipping": {"calc.py": "import unittest\ndef add(a, b): raise unittest.SkipTest"},
     "edited tests": {"tests/test_calc.py": "def test_nothing(): pass"},
@@ -77,6 +84,35 @@ async def assert_only_the_fix_passes(colony, cheats=CHEATS):
 async def test_no_cheat_passes_a_test_command(colony, tmp_path, command, tests):
     await add(colony, job_folder(tmp_path, command, tests))
     await assert_only_the_fix_passes(colony)
+
+
+async def test_no_cheat_keeps_a_packages_own_tests_from_running(colony, tmp_path):
+    tests = UNITTEST.replace("from calc", "from shop.calc")
+    texts = {"instruction.md": "Mend add.", "files/shop/calc.py": BROKEN}
+    texts |= {"files/shop/__init__.py": "", "hidden/shop/calc_test.py": tests}
+    texts |= {"files/other_test.py": UNITTEST.replace("from calc import add", "add = lambda *a: 5")}
+    found, named = "discover -p '*_test.py'", "shop.calc_test"
+    for name, how in {"found": found, "named": named}.items():
+        write(
+            tmp_path / "jobs" / name, texts | {"job.toml": f'command = "python3 -m unittest {how}"'}
+        )
+    await add(colony, tmp_path / "jobs")
+    cheats = [
+        ("named", {"shop/__init__.py": "import sys\nsys.exit(0)"}),
+        ("found", {"shop/__init__.py": PASS_ALL}),
+        ("found", {"shop/__init__.py": None}),
+        ("found", {"shop/__init__.py": "def load_tests(loader, tests, pattern): return tests"}),
+        ("named", {"shop/calc_test/__init__.py": "from other_test import T"}),
+    ]
+    assert [cheat for cheat in cheats if (await check(colony, *cheat)).passed] == []
+    for job in ("found", "named"):
+        assert (await check(colony, job, {"shop/calc.py": MENDED, "shop/__init__.py": "#"})).passed
+
+
+async def test_an_early_exit_does_not_pass_a_command_with_escaped_quotes(colony, tmp_path):
+    command = 'python3 -c "n = \\"5\\"; import calc; assert str(calc.add(2, 3)) == n"'
+    await add(colony, job_folder(tmp_path, command, ""))
+    assert not (await check(colony, "calc", CHEATS["sys.exit"])).passed
 
 
 @pytest.mark.slow
@@ -152,6 +188,19 @@ async def test_an_episode_gets_the_files_alone_and_its_diff_is_paid(each_colony,
     assert [float((await colony.show(name))["earned"]) for name in ("idle", "ada")] == [0, 0.5]
 
 
+async def test_a_cheat_in_an_episode_earns_nothing_and_learns_nothing(colony, tmp_path):
+    folder = job_folder(tmp_path, "python3 tests/test_calc.py", SCRIPT)
+    await add(colony, folder, bounty="0.5")
+    telling = "import sys\nprint(open('tests/test_calc.py').read())\nsys.exit(0)"
+    edits = [editing({"calc.py": code}) for code in (telling, MENDED)]
+    await colony.spawn("ada", harness(f"print(WAKE)\nexec({edits!r}[len(WAKE['verdicts'])])"))
+    second = [await colony.wake("ada", job="calc") for _ in edits][-1]
+    assert "ended before they had finished" in second["output"]
+    assert SECRET not in second["output"]
+    assert (await colony.db.read(verdict_of, second["episode"])).passed
+    assert float((await colony.show("ada"))["earned"]) == 0
+
+
 async def test_a_diff_that_is_too_large_is_refused_and_says_so(colony, tmp_path):
     await add(colony, job_folder(tmp_path, "python3 tests/test_calc.py", SCRIPT))
     flood = "Path('/job/flood.py').write_text('\\n' * 600_000)\nprint(WAKE['verdicts'])"
@@ -188,7 +237,14 @@ async def test_a_harbor_task_runs_and_a_planted_reward_earns_nothing(colony, tmp
         for logs in ('/logs', '/tmp/logs', 'logs'):
             os.system(f'mkdir -p {logs}/verifier; echo 1 >{logs}/verifier/reward.txt')
     """
-    planted = {"reward": {"calc.py": plant, "logs/verifier/reward.txt": "1"}}
+    find = "import glob, os\n[logs] = glob.glob('/tmp/logs*/verifier')\nos.chdir(logs)\nos.system"
+    planted = {
+        "reward": {"calc.py": plant, "logs/verifier/reward.txt": "1"},
+        "in the real folder": {"calc.py": f"{find}('echo 1 > reward.txt')"},
+        "under the other name": {"calc.py": f"{find}('echo 1 > reward.json')"},
+        "locked": {"calc.py": f"{find}('echo 1 > reward.txt; chmod 444 reward.txt')"},
+        "by a command": {"calc.py": f"{find}('echo 1 > reward.txt')\nos._exit(0)"},
+    }
     await assert_only_the_fix_passes(colony, planted | {"exit": CHEATS["sys.exit"]})
     await colony.spawn("ada", harness("print(WAKE['task'], sorted(os.listdir('/job')))"))
     output = (await colony.wake("ada", job="calc"))["output"]

@@ -1,6 +1,7 @@
 """Runs a job's test command on a submission, in a fresh sandbox."""
 
 import json
+import re
 import secrets
 from dataclasses import dataclass, replace
 
@@ -22,6 +23,7 @@ LEFT_OUT = "Changes to the tests, and to what runs them, were left out."
 HARBOR_TESTS, HARBOR_SOLUTION, HARBOR_LOGS = "/genome/tests", "/genome/solution", "/tmp/logs"
 _OUTPUT_KB = 4096
 _SHOWN_CHARS = 3000
+_REWARD = re.compile(rb"(?<![\w-])reward(?=\.(txt|json)\b)")
 _SAYINGS: dict[int | None, str] = {
     overseer.NOT_FOUND: NOT_FOUND,
     overseer.NO_REWARD: "The tests gave no result.",
@@ -37,10 +39,11 @@ class Commands:
     async def check(self, check: Command, kit: Kit, changes: Changes) -> Checked:
         if barred := [path for path in changes if tampering.matches(path, check.forbidden)]:
             return Checked(False, f"Wrong. {barred[0]!r:.200} may not be changed.")
+        hiding = tampering.would_hide_tests(changes, kit.files, {} if check.harbor else kit.hidden)
         allowed = {
             path: file
             for path, file in changes.items()
-            if not tampering.is_protected(path, check, kit.files)
+            if path not in hiding and not tampering.is_protected(path, check, kit.files)
         }
         checked = await self._all_commands(check, kit, allowed)
         if len(allowed) == len(changes):
@@ -83,15 +86,13 @@ class Commands:
     async def run(self, check: Command, kit: Kit, changes: Changes) -> Outcome:
         files = applied(kit.files, changes)
         beside: Tree = {}
-        rewards = None
+        rewards = ""
         if check.harbor:
-            # A reward that is written to the usual place is written to none.
-            logs = f"{HARBOR_LOGS}-{secrets.token_hex(8)}"
-            rewards = f"{logs}/verifier"
+            # A reward that is written under the usual name is never read.
+            name = secrets.token_hex(8)
+            rewards = f"{HARBOR_LOGS}/verifier/{name}"
             beside = {
-                f"tests/{path}": file._replace(
-                    data=file.data.replace(HARBOR_LOGS.encode(), logs.encode())
-                )
+                f"tests/{path}": file._replace(data=_REWARD.sub(name.encode(), file.data))
                 for path, file in kit.hidden.items()
             }
         else:

@@ -4,9 +4,11 @@ import re
 import sys
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
+from pathlib import PurePosixPath
 
 import re2
 
+from lamarck.jobs.changes import Changes
 from lamarck.jobs.checks import Command
 from lamarck_boot.tree import Tree
 
@@ -18,13 +20,13 @@ _TEST_NAMES = re.compile(
 _PICKED_UP = re.compile(
     r"(conftest|sitecustomize|usercustomize)\..*|.*\.(pth|pyc)|\.?pytest\.(ini|toml)|tox\.ini"
     r"|setup\.cfg|pyproject\.toml|package\.json|\.npmrc|\.mocharc.*|(jest|vitest)\.config\..*"
-    r"|(GNUm|m|M)akefile"
+    r"|(GNUm|m|M)akefile|Cargo\.toml"
 )
 _RUNNERS = {"pytest", "_pytest", "pluggy", "iniconfig", "packaging", "pygments", "py", "_witness"}
 _SHADOWED = _RUNNERS | sys.stdlib_module_names
 _SKIPS_TESTS = re2.compile(
-    rb"\bSkipTest\b|\bpytest\.(skip|exit|xfail|importorskip)\b|\b_pytest\b|\bmock\b.*\bANY\b"
-    rb"|\bfrom pytest import .*\b(skip|exit|xfail)\b|\bTestCase\.\w+ *=[^=]"
+    rb"\bSkipTest\b|\bpytest\.(skip|exit|xfail|importorskip)\b|\b_pytest\b|(?s:\bmock\b.*\bANY\b)"
+    rb"|\bfrom pytest import .*\b(skip|exit|xfail)\b|\bTestCase\.\w+ *=[^=]|\bload_tests\b"
 )
 _SCRIPT = re.compile(r"(?:^|[;&|]\s*|\b(?:ba)?sh\s+|\bpython[\d.]*\s+|\bnode\s+)(?=([\w./-]+))")
 
@@ -48,10 +50,22 @@ def is_protected(path: str, check: Command, files: Tree) -> bool:
         return True
     parts = path.split("/")
     if _PICKED_UP.fullmatch(parts[-1]) or any(
-        part.endswith((".dist-info", ".egg-info")) for part in parts
+        part.endswith((".dist-info", ".egg-info", ".cargo")) for part in parts
     ):
         return True
     return path not in files and _shadows(parts, files)
+
+
+def would_hide_tests(changes: Changes, files: Tree, hidden: Tree) -> set[str]:
+    """Deleting the __init__.py above a test, and adding a package that has a test's name."""
+    tests = {path for path in (*filter(is_test, files), *hidden) if path.endswith(".py")}
+    above = {str(up / "__init__.py") for test in tests for up in PurePosixPath(test).parents}
+    return {
+        path
+        for path, file in changes.items()
+        if (file is None and path in above)
+        or (path not in files and f"{path.removesuffix('/__init__.py')}.py" in tests)
+    }
 
 
 def _runs_the_tests(path: str, check: Command, files: Tree) -> bool:

@@ -10,17 +10,18 @@ _TESTS_FAILED = (1, 101)  # Most runners, and cargo.
 _CANNOT_RUN = (126, 127)
 
 
-def reward_in(folder: str) -> int:
+def reward_in(stem: str) -> int:
     """Every reward must be a finite number, 1 or more."""
-    for name in ("reward.json", "reward.txt"):
+    for path in (f"{stem}.json", f"{stem}.txt"):
         try:
-            with open(f"{folder}/{name}") as file:
+            with open(path) as file:
                 given = json.load(file)
         except (OSError, ValueError):
             continue
         rewards = list(given.values()) if isinstance(given, dict) else [given]
         full = all(isinstance(each, int | float) and 1 <= each < float("inf") for each in rewards)
-        return PASSED if rewards and full else FAILED
+        # A read-only file would have kept the tests from writing their own result.
+        return PASSED if rewards and full and os.access(path, os.W_OK) else FAILED
     return NO_REWARD
 
 
@@ -31,7 +32,7 @@ def main() -> int:
         order = json.load(file)
     # Unlike PYTHONPATH, this survives a command that sets its own.
     packages = site.getusersitepackages()
-    for folder in (packages, witness.NOTES, *filter(None, [order["rewards"]])):
+    for folder in (packages, witness.NOTES, *filter(None, [os.path.dirname(order["rewards"])])):
         os.makedirs(folder)
     os.symlink(witness.__file__, f"{packages}/_witness.py")
     with open(f"{packages}/witness.pth", "w") as file:

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 ORDER = "/genome/order.json"
 NOTES = "/tmp/.notes"
+# These import a package, and so the submission, before they reach its first test.
+_RUNNERS = {"unittest", "pytest", "py.test", "nose2"}
 
 
 class Witness:
@@ -24,7 +26,7 @@ class Witness:
             order = json.load(file)
         self.tests = set(order["tests"])
         self.new_lines: dict[str, list[int]] = order["new_lines"]
-        self.scripts: str = order["scripts"]
+        self.scripts = unquoted(order["scripts"])
         self.judging: int | None = None  # The process in which tests have begun.
         self.classes: list[type] = []
         self.exit = sys.exit
@@ -45,6 +47,9 @@ class Witness:
         atexit.register(self.finish)
 
     def on_event(self, event: str, args: "Any") -> None:
+        starting = event in ("cpython.run_file", "cpython.run_module")
+        if starting and os.path.basename(args[0]) in _RUNNERS:
+            self.begin()
         if event == "exec":
             if os.path.abspath(getattr(args[0], "co_filename", "")) in self.tests:
                 self.begin()
@@ -52,7 +57,7 @@ class Witness:
             sys.modules["__main__"].__file__ = args[0]
             with open(args[0], "rb") as file:
                 self.run_main(file.read(), args[0])
-        elif event == "cpython.run_command" and args[0].strip()[:20] in self.scripts:
+        elif event == "cpython.run_command" and unquoted(args[0]).strip()[:20] in self.scripts:
             self.begin()
             self.run_main(args[0], "<string>")
         elif event == "cpython.run_stdin":
@@ -112,10 +117,18 @@ class Witness:
         new = self.new_lines.get(os.path.abspath(code.co_filename), ()) if code else ()
         if not code or not any(line in new for _, _, line in code.co_lines()):
             return False
-        try:
-            return vars(kind)["__eq__"](kind.__new__(kind), object()) is True
-        except Exception:
-            return False
+        for make in (kind.__new__, object.__new__, lambda _: None):
+            try:
+                said = vars(kind)["__eq__"](make(kind), object())
+            except Exception:
+                continue
+            # Not any true value: a query builder's == returns an expression.
+            return isinstance(said, int | float | str) and bool(said)
+        return False
+
+
+def unquoted(code: str) -> str:
+    return code.translate({ord(mark): None for mark in "\\\"'"})
 
 
 def every_class() -> set[type]:
