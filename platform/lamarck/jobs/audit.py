@@ -13,7 +13,11 @@ from lamarck.jobs.records import Checked, CheckerFailed, CheckInterrupted, Job, 
 from lamarck_ledger.db import Database
 
 UNTOUCHED = Submission("")
-_NO_RUNNER = re.compile(r"^\S*python[\d.]*: No module named (pytest|nose2?|tox|nox)$", re.MULTILINE)
+_NO_RUNNER = re.compile(
+    r"^\S*python[\d.]*: No module named (pytest|nose2?|tox|nox)$"
+    r"|\b(pytest|python[\d.]*|uvx?|npm|npx|go|cargo|mvn): (command )?not found$",
+    re.MULTILINE,
+)
 _SAVED_TOGETHER = 50
 
 

@@ -5,6 +5,7 @@ What the agent receives is always chosen by an allow-list, as such folders hold 
 
 import hashlib
 import json
+import re
 import tomllib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -27,6 +28,17 @@ from lamarck_ledger.errors import LamarckError
 IN_PLACE = "The files are in /job. Change them there: your changes are what you hand in."
 _MARKS = ("job.toml", "instruction.md", "task.toml", ".meta/config.json")
 _DEEPEST = 4
+# An exercise's config.json need not list these, though its tests do not run without them.
+_BUILD_FILES = (
+    "go.mod",
+    "go.sum",
+    "Cargo.toml",
+    "package.json",
+    "babel.config.js",
+    "jest.config.js",
+)
+# Exercism's JavaScript tracks switch off every test but the first.
+_SWITCHED_OFF = re.compile(rb"\bx(?=(test|it|describe)\()")
 
 
 @dataclass(frozen=True)
@@ -144,9 +156,14 @@ def _exercise(folder: Path, defaults: Defaults) -> tuple[NewJob, Kit]:
 
         examples = chosen("example", "exemplar").values()
         solution = dict(zip(named["solution"], examples, strict=False))
-        files, hidden = chosen("solution", "editor"), chosen("test")
+        files, hidden = chosen("solution", "editor", "invalidator"), chosen("test")
     except (ValueError, LookupError, TypeError, AttributeError) as error:
         raise BadJob(f"its .meta/config.json does not list its files ({error!r:.100})") from None
+    files |= {name: everything[name] for name in _BUILD_FILES if name in everything}
+    for path in {*filter(tampering.is_test, files)} - {*named["solution"]}:
+        hidden[path] = files.pop(path)
+    for path in (each for each in hidden if each.endswith((".js", ".ts"))):
+        hidden[path] = File(_SWITCHED_OFF.sub(b"", hidden[path].data))
     pages = (
         folder / ".docs" / f"{n}.md"
         for n in ("introduction", "instructions", "instructions.append")
@@ -154,7 +171,8 @@ def _exercise(folder: Path, defaults: Defaults) -> tuple[NewJob, Kit]:
     prompt = "\n\n".join(text_at(page).strip() for page in pages if page.exists())
     if not prompt:
         raise BadJob("it has no .docs/instructions.md")
-    check = Command(command=defaults.command, editable=tuple(named["solution"]))
+    editable = tuple(path for path in named["solution"] if path not in _BUILD_FILES)
+    check = Command(command=defaults.command, editable=editable)
     kit = Kit(files, hidden, solution, dependencies(defaults.install, files))
     return NewJob(prompt, "", check=check), kit
 

@@ -1,7 +1,7 @@
 """A task in Harbor's layout, fitted to a sandbox whose root is read-only.
 
 No image is built. The Dockerfile is read for its working folder, the files that it copies there and
-the Python packages that it installs. The audit shows whether that was enough.
+the Python packages that it or the tests install. The audit shows whether that was enough.
 """
 
 import posixpath
@@ -17,13 +17,11 @@ from pydantic import BaseModel, ValidationError
 from lamarck.jobs.checkers.commands import HARBOR_LOGS, HARBOR_SOLUTION, HARBOR_TESTS
 from lamarck.jobs.checks import Command, Seconds
 from lamarck.jobs.fields import BadJob, complaint
+from lamarck.jobs.installers import offline, pip_arguments
 from lamarck.jobs.kits import Kit
 from lamarck.jobs.reading import dependencies, pip_install, text_at, tree_at
 from lamarck.jobs.records import NewJob
 from lamarck_boot.tree import File, Tree
-
-_PIP = re.compile(r"\bpip3?\s+install\s+([^;&|]*)")
-_NOT_FOR_HERE = {"--no-cache-dir", "--break-system-packages", "--system", "--user"}
 
 
 class _Verifier(BaseModel):
@@ -48,6 +46,9 @@ def read(folder: Path, given: Mapping[str, Any], install: str | None) -> tuple[N
     if "test.sh" not in tests:
         raise BadJob("it has no tests/test.sh")
     workdir, placed, packages = _follow(context)
+    script, wanted = offline(_unix("test.sh", tests["test.sh"].data).decode("latin-1"))
+    tests["test.sh"] = File(script.encode("latin-1"), True)
+    packages += [*_follow(tests)[2], *wanted]
     workdir = (task.environment.workdir or workdir).rstrip("/") or "/app"
     places = {workdir: "/job", "/tests": HARBOR_TESTS, "/solution": HARBOR_SOLUTION}
     places["/logs"] = HARBOR_LOGS
@@ -79,6 +80,8 @@ def read(folder: Path, given: Mapping[str, Any], install: str | None) -> tuple[N
         timeout_seconds=task.verifier.timeout_sec,
     )
     prompt = moved(text_at(folder / "instruction.md").strip().encode()).decode()
+    if not prompt:
+        raise BadJob("its instruction.md is empty")
     kit = Kit(files, fitted(tests), solution if "solve.sh" in solution else {}, needs)
     return NewJob(prompt, "", check=check), kit
 
@@ -92,6 +95,7 @@ def _follow(context: Tree) -> tuple[str, dict[str, File], list[str]]:
     workdir, packages = "/", []
     placed: dict[str, File] = {}
     text = context.get("Dockerfile", File(b"")).data.decode("utf-8-sig", errors="replace")
+    text = re.sub(r"(?m)^[ \t]*#.*\n", "", text)  # Also from within a continued line.
     for line in re.sub(r"\\\s*\n", " ", text).splitlines():
         word, _, rest = " ".join(line.split()).partition(" ")
         try:
@@ -103,8 +107,7 @@ def _follow(context: Tree) -> tuple[str, dict[str, File], list[str]]:
                     *sources, target = (each for each in words if not each.startswith("--"))
                     placed |= dict(_copied(context, sources, posixpath.join(workdir, target)))
                 case "RUN":
-                    words = [each for found in _PIP.findall(rest) for each in shlex.split(found)]
-                    packages += [each for each in words if each not in _NOT_FOR_HERE]
+                    packages += pip_arguments(re.sub(r"^(--\S+ )+", "", rest))
         except ValueError:
             raise BadJob(f"this line of its Dockerfile cannot be read: {line:.100}") from None
     return workdir, placed, packages
