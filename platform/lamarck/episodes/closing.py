@@ -55,7 +55,7 @@ async def assess(db: Database, episode: str, outcome: Outcome, work: Work | None
         passed=verdict.passed if verdict else None,
         earned=verdict.paid if verdict else 0,
         cost=await db.read(holds.spent_in_run, episode),
-        detail=outcome.detail,
+        detail=(status is not Result.STOPPED and calls.last_failure) or outcome.detail,
         output=outcome.output,
         errors=outcome.errors,
     )

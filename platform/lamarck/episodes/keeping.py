@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from sqlalchemy import Connection
 
 from lamarck.agents import inbox
-from lamarck.episodes import verdicts
-from lamarck.episodes.log import Episode, Result
+from lamarck.episodes import log, verdicts
+from lamarck.episodes.log import Episode, Result, Source
 from lamarck.episodes.selftest import failure
 from lamarck.genomes import custody, layout, versions
 from lamarck.genomes.store import Genome, Genomes
@@ -87,11 +87,24 @@ def _with_history(genome: Tree, episode: Episode) -> Tree:
     return custody.with_recent_history(genome)
 
 
+def _set_aside(conn: Connection, remains: Remains, installed: Draft) -> None:
+    """The harness that failed. An edit that it left may be the cure, and gets one try.
+
+    With more, a harness that touches its own files and then crashes would never be swapped out.
+    """
+    episode = remains.episode
+    verdict = failure(f"failed in episode {episode.id}", remains.outcome)
+    verdicts.put(conn, episode.agent, episode.harness_hash, verdict)
+    earlier = log.recent(conn, episode.agent, 1, before=episode.number)
+    tried = episode.harness is Source.CURRENT and any(e.harness_failed for e in earlier)
+    if tried and installed.kind is Change.EDIT:
+        verdicts.put(conn, episode.agent, installed.harness_hash, verdict)
+
+
 def _record(conn: Connection, remains: Remains, drafts: list[Draft], notices: list[str]) -> None:
     episode, agent = remains.episode, remains.episode.agent
-    if episode.status in (Result.CRASHED, Result.TIMEOUT) and not episode.excused:
-        verdict = failure(f"failed in episode {episode.id}", remains.outcome)
-        verdicts.put(conn, agent, episode.harness_hash, verdict)
+    if episode.harness_failed:
+        _set_aside(conn, remains, drafts[0])
     if notices:
         more = [f"and {len(notices) - _MAX_NOTICES} more"] * (len(notices) > _MAX_NOTICES)
         lines = [f"Not kept as you left it in {episode.id}:", *notices[:_MAX_NOTICES], *more]

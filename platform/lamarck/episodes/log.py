@@ -88,6 +88,10 @@ class Episode:
     started_at: float
     ended_at: float | None
 
+    @property
+    def harness_failed(self) -> bool:
+        return self.status in (Result.CRASHED, Result.TIMEOUT) and not self.excused
+
 
 def _episode(row: Row[Any]) -> Episode:
     values = row._asdict()

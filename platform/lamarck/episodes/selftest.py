@@ -54,7 +54,8 @@ async def self_test(
     if outcome.exit_code != 0:
         return failure("failed its self-test", outcome)
     if not outcome.stub_calls:
-        return Verdict(False, "it failed its self-test (it exited without calling a model)")
+        idle = "it exited without calling a model or the Agent API"
+        return Verdict(False, f"it failed its self-test ({idle})")
     return Verdict(True)
 
 

@@ -18,6 +18,14 @@ BROKEN_EDITS = {
     "breaks harness.yaml": ("harness/harness.yaml", "knobs: [unclosed", "not valid YAML"),
 }
 
+HANDS_IN = """
+import os, http.client
+assert os.environ["HTTPS_PROXY"] and os.path.exists(os.environ["SSL_CERT_FILE"])
+api = http.client.HTTPConnection(os.environ["LAMARCK_API"].removeprefix("http://"))
+api.request("POST", "/submit", '{"answer": 4}')
+api.getresponse()
+"""
+
 
 @pytest.mark.parametrize("edit", BROKEN_EDITS)
 async def test_a_broken_edit_falls_back_and_costs_nothing(each_colony, edit):
@@ -72,6 +80,22 @@ async def test_an_edit_that_crashes_in_earnest_costs_one_episode(each_colony):
     assert (await each_colony.show("ada"))["spent"] == "0.00"
 
 
+async def test_a_harness_that_changes_itself_and_then_crashes_is_still_swapped_out(colony):
+    await colony.spawn("ada", PUPPET)
+    restless = harness("Path('harness/diary').write_text(WAKE['episode']); 1/0")
+    await colony.wake("ada", rewrite("harness/main.py", restless))
+
+    episodes = [await colony.wake("ada") for _ in range(3)]
+
+    assert [e["status"] for e in episodes] == ["crashed", "crashed", "ok"]
+    assert episodes[-1]["harness"] == "last_good"
+
+
+async def test_a_harness_that_needs_no_model_passes_the_self_test(colony):
+    await colony.spawn("ada", HANDS_IN)
+    assert (await colony.wake("ada"))["harness"] == "current"
+
+
 async def test_tampering_with_the_last_good_harness_changes_nothing(each_colony):
     await each_colony.spawn("ada", PUPPET)
     await each_colony.wake("ada")
@@ -124,7 +148,9 @@ async def test_a_crash_in_an_outage_is_not_the_harness_s_fault(start_colony, scr
     colony = await start_colony({"gateway": {"retries": 0}})
     script.reply = lambda request: Reply(status=503)
     await colony.spawn("ada", PUPPET)
-    assert (await colony.wake("ada", "ask()"))["status"] == "crashed"
+    episode = await colony.wake("ada", "ask()")
+    assert episode["status"] == "crashed"
+    assert "answered 503" in episode["detail"]
     assert (await colony.wake("ada"))["harness"] == "current"
 
 

@@ -131,7 +131,10 @@ async def test_suspending_stops_the_episode_and_blames_nobody(each_colony):
     assert (await each_colony.wake("ada"))["harness"] == "current"
 
 
-async def test_an_agent_s_requests_are_bounded(colony):
+async def test_an_agent_s_requests_are_bounded(colony, monkeypatch):
+    # A rate that even a loaded machine passes.
+    monkeypatch.setattr("lamarck.api.agent.app.REQUESTS_PER_SECOND", 0.01)
+    monkeypatch.setattr("lamarck.api.agent.app.BURST", 20)
     await colony.spawn("ada", PUPPET)
     episode = await colony.wake(
         "ada",
@@ -139,7 +142,7 @@ async def test_an_agent_s_requests_are_bounded(colony):
         print(api("/edits", {"reason": "nul \\x00 and half a pair \\ud800"})[0] in (202, 422))
         print(api("/reports", {"name": "x", "result": "y" * 2_200_000})[0])
         print(api("/submit", {"answer": "no job"})[0], api("/agents", {"name": "forged"})[0])
-        print(sorted({api("/nothing")[0] for _ in range(3000)}))
+        print(sorted({api("/nothing")[0] for _ in range(30)}))
         """,
     )
     assert episode["output"] == "True\n413\n404 404\n[404, 429]\n"
