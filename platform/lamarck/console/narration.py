@@ -36,6 +36,8 @@ def headline(event: Event) -> str:
         job = {True: "passed a job", False: "failed a job", None: HEADLINES[event.kind]}
         ending = "" if facts["status"] == "ok" else f" ({facts['status']})"
         return f"{job[facts['passed']]}{ending} for {dollars(facts['cost'])}"
+    if event.kind == "trial.decided":
+        facts = {**facts, "verdict": facts["verdict"].replace("_", " ")}
     try:
         return HEADLINES[event.kind].format_map(facts)
     except KeyError:

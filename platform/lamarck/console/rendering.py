@@ -45,6 +45,8 @@ def utc(at: float, form: str = "%Y-%m-%d %H:%M:%S") -> str:
 
 def fact(value: object) -> str:
     """One of an event's facts, with hashes cut to what tells them apart."""
+    if isinstance(value, float):
+        value = round(value, 9)
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
     return re.sub(r"\b([0-9a-f]{10})[0-9a-f]{30,}", r"\1", text[:300])
 

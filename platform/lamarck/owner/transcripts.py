@@ -112,7 +112,10 @@ def nested(in_time: list[Step], threads: dict[str, Thread]) -> list[Step]:
 def _require_known(conn: Connection, run: str) -> None:
     open_to_view = select(permits.c.id).where(permits.c.run == run, ~permits.c.sealed)
     if not conn.scalar(open_to_view.limit(1)) and not events.before(conn, limit=1, run=run):
-        raise NotFound(f"There is no episode {run!r:.80}. `lamarck log AGENT` lists them.")
+        raise NotFound(
+            f"There is no episode {run!r:.80}, or it was a trial on a sealed job, which keeps no "
+            "transcript. `lamarck log AGENT` lists an agent's episodes."
+        )
 
 
 @dataclass(frozen=True)

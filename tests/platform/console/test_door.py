@@ -1,5 +1,6 @@
 """Who gets in, and what they may do."""
 
+import json
 import re
 import time
 
@@ -7,6 +8,7 @@ import httpx
 import pytest
 
 from lamarck.console.door import is_served
+from lamarck_boot.scripted import Reply, ScriptedModel
 from lamarck_gateway import permits
 from tests.support.colony import PUPPET
 from tests.support.console import link, signed_in
@@ -129,6 +131,28 @@ async def test_a_running_agents_token_opens_nothing(colony, console):
         agent.cookies[cookie] = token
         for path in ("/", "/api/agents", "/api/metrics", f"/login?code={token}", "/live"):
             assert (await agent.get(path)).status_code == 401
+
+
+async def test_an_agent_that_has_the_cookie_cannot_reach_the_console(colony, console):
+    [(name, cookie)] = console.cookies.items()
+    with ScriptedModel(lambda request: Reply("")) as other:
+        hosts = [f"localhost:{httpx.URL(url).port}" for url in (colony.address.url, other.url)]
+        for key in ("egress.allow", "egress.private"):
+            await colony.set(key, json.dumps(hosts))
+        await colony.spawn("ada", PUPPET)
+        woken = await colony.wake(
+            "ada",
+            f"""
+            for host in {hosts}:
+                asked = urllib.request.Request(f"http://{{host}}/v1/models")
+                asked.add_header("Cookie", "{name}={cookie}")
+                try:
+                    print(urllib.request.urlopen(asked).status)
+                except urllib.error.HTTPError as refusal:
+                    print(refusal.code)
+            """,
+        )
+    assert woken["output"].split() == ["403", "200"]
 
 
 async def test_api_tokens_have_a_role_and_can_be_revoked(colony, console):

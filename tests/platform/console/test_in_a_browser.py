@@ -106,7 +106,7 @@ async def test_a_cull_and_its_teardown(colony, page):
     assert await colony.get("/resources", agent="waster") == []
 
 
-async def test_watching_an_episode_and_throwing_the_kill_switch(colony, page):
+async def test_watching_an_episode_and_throwing_the_kill_switch(colony, page, monkeypatch):
     may_answer = threading.Event()
     colony.script.reply = lambda request: may_answer.wait(200) and Reply("arrived later")
     await colony.spawn("ada", PUPPET)
@@ -126,6 +126,12 @@ async def test_watching_an_episode_and_throwing_the_kill_switch(colony, page):
     await act(page, "Start again", "Release the kill switch")
     await expect(page.locator(".state")).to_have_text("Up")
     assert (await colony.wake("ada", "pass"))["status"] == "ok"
+
+    monkeypatch.setattr("lamarck.owner.transcripts.STRETCH_BYTES", 1)
+    monkeypatch.setattr("lamarck.owner.transcripts.SEARCH_SECONDS", -1)
+    await page.goto("/episodes?text=asked+first")
+    await expect(page.locator(".hit")).to_contain_text("ada.1")
+    assert "before=" in page.url
 
     await asyncio.wait_for(colony.stop(), 100)
     await expect(page.locator("#offline")).to_be_visible()

@@ -79,7 +79,8 @@ def pages(
     @router.get("/export")
     async def export(name: str) -> Response:
         files = decoded((await results.export(name)).files)
-        return download(f"{name}.zip", [await asyncio.to_thread(zipped, name, files)])
+        folder = name.replace(":", "-")  # As in trial:2.
+        return download(f"{folder}.zip", [await asyncio.to_thread(zipped, folder, files)])
 
     @router.post("/genome")
     async def put(view: View, name: str, path: Text, file: UploadFile) -> Response:
