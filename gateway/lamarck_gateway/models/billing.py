@@ -26,6 +26,8 @@ from lamarck_ledger.money.caps import OverBudget, Scope
 _LEASE_MARGIN_SECONDS = 120
 # Another process's settlement, or a grant, gives no signal here.
 _ASK_AGAIN_SECONDS = 0.5
+# How Chat Completions, Messages and Responses say that a reply reached its cap.
+_CUT_OFF = ("length", "max_tokens", "incomplete")
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,6 +86,9 @@ class Cashier:
         entry = ticket.prepared.asked.redactor.redact(entry)
         notebook, request = self._notebooks.of(ticket.permit.run), ticket.prepared.asked.body
         mended = notebook.mended_by(request) if status is Status.SERVED else []
+        lowered = ticket.output_tokens < ticket.prepared.fit.output_tokens
+        if status is Status.SERVED and lowered and tally.finish in _CUT_OFF:
+            status = Status.SHORTENED
         noted = await self._db.write(_settle, ticket, bill, entry, failure, status, mended)
         if status is Status.PROVIDER_FAILED:
             notebook.failed(request, noted)

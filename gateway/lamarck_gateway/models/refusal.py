@@ -23,6 +23,8 @@ class Status(StrEnum):
     """How a call ended, which also says whose fault that is."""
 
     SERVED = "served"
+    SHORTENED = "shortened"
+    """Served, but cut off at an output cap that was lowered for want of money."""
     REFUSED = "refused"
     OVER_BUDGET = "over_budget"
     PROVIDER_FAILED = "provider_failed"

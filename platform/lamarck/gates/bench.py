@@ -74,10 +74,11 @@ class Bench:
 
     async def _measure(self, subject: Subject, job: Job, revision: Revision) -> TaskRun:
         done = await self.stage.perform(subject, job, revision)
+        # Even if it passed: to keep a pass and repeat a failure would be a second chance.
+        if done.hindrance:
+            raise Interrupted(f"{done.hindrance} What was measured so far is kept.")
         sealed = job.split is not Split.WORK
         checked = await self.stage.examiner.check(job, done.submission, sealed=sealed)
-        if done.hindrance and not checked.passed:
-            raise Interrupted(f"{done.hindrance} What was measured so far is kept.")
         digest = hashlib.sha256(repr(done.submission).encode()).hexdigest()[:32]
         if sealed:
             return TaskRun(job.id, checked.passed, done.cost, digest)

@@ -10,7 +10,7 @@ import secrets
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, select
 
 from lamarck.agents import records
 from lamarck.episodes.closing import until_settled
@@ -28,7 +28,8 @@ from lamarck.sandbox.spec import Ending, Launch
 from lamarck.settings.live import Revision
 from lamarck_boot.packages import lists_packages
 from lamarck_boot.tree import File
-from lamarck_gateway.models import transcripts
+from lamarck_gateway.models.refusal import Status
+from lamarck_gateway.models.transcripts import transcripts
 from lamarck_gateway.permits import Endpoint
 from lamarck_gateway.secrets.redaction import Redactor
 from lamarck_ledger.db import Database
@@ -60,7 +61,7 @@ class Seat:
 class Performance:
     submission: Submission | None
     cost: int
-    hindrance: str | None = None  # What excuses a failure: an outage, or the end of the money.
+    hindrance: str | None = None  # What got in its way: an outage, or the end of the money.
 
 
 @dataclass(frozen=True)
@@ -178,11 +179,12 @@ class Stage:
 
 
 def _hindrance(conn: Connection, run: str, revision: Revision) -> str | None:
-    calls = transcripts.outcome(conn, run)
-    if calls.provider_failed:
+    endings = set(conn.scalars(select(transcripts.c.status).filter_by(run=run).distinct()))
+    if Status.PROVIDER_FAILED in endings:
         return "The model's provider failed. `lamarck doctor` checks it."
-    # A refusal while the colony could have paid came from the episode cap, which is its own doing.
+    # While the colony could have paid, it was the episode cap that bound, which is its own doing.
+    starved = endings & {Status.OVER_BUDGET, Status.SHORTENED}
     funds, spent = spendable(conn), holds.spent_in_run(conn, run)
-    if calls.refused_for_budget and funds.left + spent < revision.economy.episode_cap:
+    if starved and funds.left + spent < revision.economy.episode_cap:
         return f"The money for trials ran out. `{funds.command}` adds more."
     return None

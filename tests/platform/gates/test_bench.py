@@ -81,6 +81,9 @@ async def test_an_outage_is_no_result_but_a_crash_is_a_failure(start_colony):
 
     with pytest.raises(Interrupted, match="provider failed"):
         await bench.run(subject(solver("True")), jobs)
+    handed_in_first = harness('api("/submit", {"answer": 1000})\nask("and now?")')
+    with pytest.raises(Interrupted, match="provider failed"):
+        await bench.run(subject(handed_in_first), jobs)
 
     colony.script.reply = lambda request: Reply("back")
     assert (await bench.run(subject(solver("True")), jobs))[0].passed
@@ -98,6 +101,20 @@ async def test_an_empty_treasury_is_no_result_but_the_episode_cap_is_a_failure(s
     with pytest.raises(Interrupted, match=r"budget\.total"):
         await poor.parts.proof.bench.run(spender, jobs)
     assert not (await capped.parts.proof.bench.run(spender, jobs))[0].passed
+
+
+async def test_a_reply_that_the_last_of_the_money_cut_off_is_no_result(start_colony):
+    poor = await start_colony({"budget": {"total": 0.005, "per_episode": 1}})
+    await poor.add_jobs(numbered_jobs(gate=2))
+    bench, jobs = poor.parts.proof.bench, await jobs_of(poor, Split.GATE)
+    prompt = Subject("prompt", {"P": File(b"Repeat.")}, prompt="P")
+
+    poor.script.reply = lambda request: Reply("wrong, and whole")
+    assert not (await bench.run(prompt, jobs[:1]))[0].passed
+
+    poor.script.reply = lambda request: Reply("10", cut_off=True)
+    with pytest.raises(Interrupted, match=r"budget\.total"):
+        await bench.run(prompt, jobs[1:])
 
 
 async def test_a_job_with_files_is_judged_by_its_diff(colony, tmp_path):
