@@ -2,6 +2,7 @@
 
 import codecs
 import hashlib
+import os
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -16,7 +17,6 @@ from lamarck.folder import write_whole
 from lamarck_ledger.errors import LamarckError
 
 _MAX_FILE_BYTES = 1024 * 1024
-_KEYS = {"openai": "OPENAI_API_KEY", "anthropic": "ANTHROPIC_API_KEY"}
 
 
 def improve(
@@ -33,7 +33,10 @@ def improve(
     ] = None,
     api: Annotated[str | None, typer.Option(help="openai or anthropic.")] = None,
     base_url: Annotated[str | None, typer.Option(metavar="URL")] = None,
-    key_env: Annotated[str | None, typer.Option(help="The variable that holds the key.")] = None,
+    key_env: Annotated[
+        str | None,
+        typer.Option(metavar="VARIABLE", help="Holds its key. No other key is ever used."),
+    ] = None,
     price: Annotated[
         str | None, typer.Option(metavar="IN,OUT", help="Dollars per million tokens, if unknown.")
     ] = None,
@@ -49,6 +52,8 @@ def improve(
     from lamarck.app.workshop import open_workshop
 
     saved, document = _read(file, encoding)
+    if not model and (api or base_url or key_env or price):
+        raise LamarckError("--base-url, --api, --key-env and --price go with --model NAME.")
     described = _model(model, api, base_url, key_env, price) if model else None
     options: dict[str, object] = {"checker": checker, "tolerance": tolerance, "rubric": rubric}
     options |= {"prompt_column": prompt_column, "answer_column": answer_column}
@@ -93,9 +98,11 @@ def _model(
     name: str, api: str | None, base_url: str | None, key_env: str | None, price: str | None
 ) -> dict[str, Any]:
     api = api or ("anthropic" if name.startswith("claude") and not base_url else "openai")
-    # A key goes to another address than its vendor's only when the owner names it.
-    model: dict[str, Any] = {"name": name, "api": api, "base_url": base_url}
-    model["key_env"] = key_env or (None if base_url else _KEYS.get(api))
+    if not base_url and not key_env:
+        raise LamarckError("Name the variable that holds the key to spend: --key-env VARIABLE.")
+    if key_env and not os.environ.get(key_env):
+        raise LamarckError("--key-env must name an environment variable that is set to the key.")
+    model: dict[str, Any] = {"name": name, "api": api, "base_url": base_url, "key_env": key_env}
     if price is not None:
         per_input, _, per_output = price.partition(",")
         model["price"] = {"input": per_input, "output": per_output}

@@ -18,21 +18,34 @@ async def with_retries(
     """The score, and why the retries ended."""
     first = await bench.run(founder, jobs)
     score = Score.of(first)
-    answers = {run.job: {run.digest} for run in first if not run.passed}
+    solved = {run.job for run in first if run.passed}
+    answers = {(run.job, run.digest) for run in first}
+
+    def short(cause: str) -> tuple[Score, str]:
+        share = score.cost * 100 // max(1, allowance)
+        return score, f"{cause}, at {share}% of what the search and its best candidate cost"
+
     for attempt in range(1, most + 1):
-        for job in [job for job in jobs if job.id in answers]:
+        # One job may repeat an answer by chance. When they all do, more tries would too.
+        known = len(answers)
+        for job in [job for job in jobs if job.id not in solved]:
             if score.cost >= allowance:
-                return score, "they had cost as much as the search and its best candidate"
+                break
             try:
                 (run,) = await bench.run(founder, [job], attempt)
             except Interrupted:
-                return score, "the money or the provider gave out"
+                return short("the money or the provider gave out")
             score.passed += run.passed
             score.cost += run.cost
-            if run.passed or run.digest in answers[job.id]:
-                del answers[job.id]
-            else:
-                answers[job.id].add(run.digest)
-    if answers:
-        return score, f"each job had had {most} (search.retries)"
-    return score, "every job had passed or repeated an answer"
+            answers.add((run.job, run.digest))
+            if run.passed:
+                solved.add(job.id)
+        if score.cost >= allowance or len(solved) == len(jobs):
+            break
+        if len(answers) == known:
+            return score, "a whole round of them gave no new answer"
+    if len(solved) == len(jobs):
+        return score, "every job had passed"
+    if score.cost >= allowance:
+        return score, "they had cost as much as the search and its best candidate"
+    return short(f"each job had had {most} (search.retries)")

@@ -65,7 +65,7 @@ def briefing(
     return json.dumps(material, ensure_ascii=False)
 
 
-def edited(document: str, reply: str) -> tuple[str, Edit]:
+def edited(document: str, reply: str, shown: Sequence[Job] = ()) -> tuple[str, Edit]:
     if (edit := object_in(reply, Edit)) is None:
         raise Unusable("the reply was not the JSON that was asked for")
     if max(len(edit.old), len(edit.new)) > MAX_EDIT_CHARACTERS:
@@ -73,6 +73,9 @@ def edited(document: str, reply: str) -> tuple[str, Edit]:
     if edit.old and document.count(edit.old) != 1:
         raise Unusable("`old` did not match exactly one place")
     new = edit.new.replace("\r\n", "\n").replace("\0", "")
+    # It would mend those tasks and no others, and so pass for the best edit.
+    if any(job.prompt.strip() in new and job.answer.strip() in new for job in shown):
+        raise Unusable("it wrote in the answer to a task that it was shown")
     if edit.old:
         text = document.replace(edit.old, new)
     else:

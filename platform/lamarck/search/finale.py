@@ -34,7 +34,9 @@ class Finale:
     target: str
     say: Say
 
-    async def conclude(self, ranked: Sequence[Subject]) -> tuple[Report, Subject]:
+    async def conclude(
+        self, ranked: Sequence[Subject], notes: Sequence[str] = ()
+    ) -> tuple[Report, Subject]:
         """`ranked` is best first. Whatever goes wrong, the owner gets a report and the best."""
         db, founder = self.gauntlet.db, self.founder
         await db.write(reserve.release)
@@ -43,6 +45,7 @@ class Finale:
         finalists = [each for each in ranked if distinct.get(each.identity) is each]
         best = finalists[0] if finalists else founder
         found = Report(founder=founder.name, best=best.name, search_cost=await db.read(_spent))
+        found.notes += notes
         try:
             if finalists:
                 best = await self._gate(finalists[: self.revision.settings.search.finalists], found)
@@ -57,6 +60,7 @@ class Finale:
             )
         change = await asyncio.to_thread(diff, founder.files, best.files)
         found.diff = change[:_MAX_DIFF_CHARACTERS]
+        found.report_cost = await db.read(_spent) - found.search_cost
         await db.write(report.store, found)
         return found, best
 
@@ -118,4 +122,6 @@ def _runs_at_all(trial: Trial) -> bool:
 
 
 def _spent(conn: Connection) -> int:
-    return standing(conn, PROVIDER).balance + standing(conn, NOTIONAL).balance
+    """Earlier reports are left out, or each would raise the next one's allowance for retries."""
+    spent = standing(conn, PROVIDER).balance + standing(conn, NOTIONAL).balance
+    return spent - report.cost_of_all(conn)

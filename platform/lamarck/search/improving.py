@@ -68,14 +68,15 @@ class Improvement:
         for line in plan.lines():
             self.say(line)
         await db.write(reserve.set_aside, plan.reserve)
+        notes = []
         try:
             await self._search(edits, settings)
         except (Interrupted, NoAnswer) as stop:
-            self.say(f"The search ended early. {stop}")
+            notes.append(f"The search ended early. {stop}")
         finally:
             await db.write(reserve.release)
         finale = Finale(self.gauntlet, revision, plan, founder, DOCUMENT, self.say)
-        found, best = await finale.conclude(self._finalists())
+        found, best = await finale.conclude(self._finalists(), notes)
         return found, best.files[DOCUMENT].data.decode()
 
     async def _search(self, edits: int, settings: Settings) -> None:
@@ -112,7 +113,7 @@ class Improvement:
                 model=alias,
                 max_tokens=_REPLY_TOKENS,
             )
-            text, edit = editing.edited(source.text, reply)
+            text, edit = editing.edited(source.text, reply, [job for job, _ in failed])
         except (Unusable, EmptyAnswer) as error:
             return Draft(parent, "", "", f"not used, as {str(error).lower().rstrip('.')}")
         told = edit.model_dump_json()

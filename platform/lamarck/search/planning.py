@@ -6,21 +6,21 @@ from dataclasses import dataclass, replace
 from sqlalchemy import Connection
 
 from lamarck.gates import sealed
-from lamarck.gates.bench import Bench
+from lamarck.gates.bench import Bench, TaskRun
 from lamarck.gates.contest import each_once
 from lamarck.gates.evidence import Score
 from lamarck.gates.funds import spendable
 from lamarck.gates.power import smallest_provable_gain
 from lamarck.gates.subjects import Subject
 from lamarck.jobs import catalogue
-from lamarck.jobs.records import Split
+from lamarck.jobs.records import Job, Split
 from lamarck.search.wording import money
 from lamarck.settings.model import Settings
 
 # A finalist may well cost more than the founder that was piloted.
 _HEADROOM = 2
 _LARGEST_SHARE = 0.5
-# The founder, the finalist, and about one retry.
+# The founder, the finalist, and a first retry.
 _RUNS_PER_SEALED_TASK = 3
 
 
@@ -53,13 +53,26 @@ class Plan:
 
 async def make_plan(bench: Bench, founder: Subject, settings: Settings) -> Plan:
     work = each_once(await bench.db.read(catalogue.of_split, Split.WORK))
-    pilot = Score.of(await bench.run(founder, work[: settings.search.pilot_tasks]))
-    plan = await bench.db.read(_divide, pilot, settings)
+    work = work[: settings.search.pilot_tasks]
+    runs = await bench.run(founder, work)
+    retries = settings.search.retries
+    if retries > 1 and await _repeats_itself(bench, founder, work, runs):
+        retries = 1
+    plan = await bench.db.read(_divide, Score.of(runs), retries, settings)
     gain = await asyncio.to_thread(smallest_provable_gain, plan.tasks, plan.alpha, settings.gates)
     return replace(plan, provable=gain)
 
 
-def _divide(conn: Connection, pilot: Score, settings: Settings) -> Plan:
+async def _repeats_itself(
+    bench: Bench, founder: Subject, jobs: list[Job], runs: list[TaskRun]
+) -> bool:
+    """Whether it gives its wrong answers again, so that money kept for retries would lie idle."""
+    failed = {run.job: run.digest for run in runs if not run.passed}
+    again = await bench.run(founder, [job for job in jobs if job.id in failed], attempt=1)
+    return bool(failed) and all(run.digest == failed[run.job] for run in again)
+
+
+def _divide(conn: Connection, pilot: Score, retries: int, settings: Settings) -> Plan:
     gates, search = settings.gates, settings.search
     gate_tasks = len(each_once(sealed.open_gate_jobs(conn)))
     offer = sealed.offer(conn, gates)
@@ -75,4 +88,7 @@ def _divide(conn: Connection, pilot: Score, settings: Settings) -> Plan:
     affordable = max(gates.min_tasks, most // max(1, per_task))
     tasks = min(len(offer.jobs), gates.max_tasks, affordable)
     reserve = min(most, _HEADROOM * per_task * max(tasks, gates.min_tasks))
+    # Further retries may spend as much as the search, so the two halve what is left.
+    further = max(0, retries - 1) * tasks * pilot.cost // max(1, pilot.tasks)
+    reserve += min(further, (funds - reserve) // 2)
     return Plan(pilot, funds, reserve, joined, tasks, offer.alpha)

@@ -9,7 +9,7 @@ from lamarck.gates.subjects import Subject
 from lamarck.genomes.template import founder_genome
 from lamarck.jobs import catalogue, generators
 from lamarck.jobs.records import Split
-from lamarck.search import reserve
+from lamarck.search import reserve, unseen
 from lamarck.search.finale import Finale
 from lamarck.search.planning import Plan, make_plan
 from lamarck.search.report import Report
@@ -32,6 +32,8 @@ class RunProver:
             await generators.refill(db, settings.jobs)
             if not await db.read(catalogue.of_split, Split.WORK):
                 return 0
+            if added := await unseen.generate_if_needed(db, settings):
+                say(f"There were no sealed jobs to use, so the generators made {added}.")
             self._plan = await make_plan(self.gauntlet.bench, await self._founder(), settings)
         except LamarckError as error:
             say(f"The pilot failed, so this run will prove nothing. {error}")

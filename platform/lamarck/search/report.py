@@ -35,6 +35,8 @@ class Report(BaseModel):
     retries: Score | None = None
     """The founder, trying again wherever the checker rejected its answer."""
     search_cost: Nanos = 0
+    """All that the colony has spent on models, less its reports."""
+    report_cost: Nanos = 0
     notes: list[str] = []
     diff: str = ""
 
@@ -96,6 +98,11 @@ class Report(BaseModel):
 
 def store(conn: Connection, report: Report) -> None:
     conn.execute(reports.insert().values(report=report.model_dump()))
+
+
+def cost_of_all(conn: Connection) -> int:
+    stored = conn.scalars(select(reports.c.report))
+    return sum(Report.model_validate(each).report_cost for each in stored)
 
 
 def latest(conn: Connection) -> Report:

@@ -25,7 +25,17 @@ class SearchSettings(Section):
         "finalist.",
     )
     retries: int = Field(
-        default=4, ge=0, le=100, description="The most times that the baseline retries one job."
+        default=100,
+        ge=0,
+        le=1000,
+        description="The most times that the baseline retries one job, if it has not yet spent as "
+        "much as the search. Fewer leave more of the budget for the search.",
+    )
+    generated_tasks: int = Field(
+        default=60,
+        ge=0,
+        le=10_000,
+        description="How many sealed jobs the generators make when a run finds none to use.",
     )
     work_tasks: int = Field(
         default=40, ge=1, description="How many work jobs `improve` scores a promising edit on."

@@ -133,11 +133,18 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=f"Runs {manifest['name']} on one task.")
     parser.add_argument("task", nargs="?", help="read from standard input when left out")
     parser.add_argument("--model", default=manifest["model"], help="default: %(default)s")
-    parser.add_argument("--base-url", default=os.environ.get("OPENAI_BASE_URL"))
+    parser.add_argument("--base-url", help="default: OPENAI_BASE_URL, with OPENAI_API_KEY")
+    parser.add_argument("--key-env", help="the variable that holds the endpoint's key")
     given = parser.parse_args()
+    if given.key_env and not os.environ.get(given.key_env):
+        parser.error("--key-env must name an environment variable that is set to the key")
+    # OPENAI_API_KEY belongs to the address beside it, and goes to another only when it is named.
+    if given.base_url is None:
+        given.base_url = os.environ.get("OPENAI_BASE_URL")
+        given.key_env = given.key_env or "OPENAI_API_KEY"
     if not (given.base_url or "").startswith(("http://", "https://")):
         parser.error("give --base-url or OPENAI_BASE_URL, such as http://127.0.0.1:8080/v1")
-    key = os.environ.get("OPENAI_API_KEY", "none")
+    key = os.environ.pop(given.key_env or "", "none")
     relay = Relay(given.base_url, key, given.model, manifest["constitution"])
     threading.Thread(target=relay.serve_forever, daemon=True).start()
     with tempfile.TemporaryDirectory() as folder:

@@ -19,9 +19,9 @@ def lamarck(tmp_path, model):
     return Command(make_colony(tmp_path / "colony", model.url, {"gates": gates}).root)
 
 
-def run_exported(folder, model, task):
+def run_exported(folder, model, task, *options):
     """With no site-packages, so nothing of Lamarck's can be imported."""
-    words = [sys.executable, "-S", folder / "run.py", "--model", "elsewhere", task]
+    words = [sys.executable, "-S", folder / "run.py", "--model", "elsewhere", task, *options]
     variables = {
         "OPENAI_BASE_URL": f"{model.url}/v1",
         "OPENAI_API_KEY": "mine",
@@ -81,4 +81,6 @@ def test_the_reference_harness_runs_by_itself_as_it_was_measured(lamarck, tmp_pa
     assert "Bearer mine" in request.headers.values()
     assert request.text.startswith("<lamarck-constitution>")
     assert sorted((tmp_path / "out").rglob("*")) == before
+    run_exported(tmp_path / "out", model, "Again?", "--base-url", f"{model.url}/v1")
+    assert "Bearer mine" not in model.requests[-1].headers.values()
     assert "not empty" in lamarck.fails("export", "ada", tmp_path / "out")

@@ -1,6 +1,7 @@
 """`lamarck improve`, through the real command."""
 
 import json
+from types import SimpleNamespace
 
 import pytest
 
@@ -96,6 +97,21 @@ async def test_in_a_colony_a_proven_document_cannot_become_the_champion(colony):
 def test_it_asks_for_a_model_before_it_makes_anything(tmp_path, improve):
     assert "--model" in Command(tmp_path).fails(*improve[:4])
     assert not (tmp_path / ".lamarck-improve").exists()
+
+
+def test_it_spends_no_key_that_it_was_not_told_of(tmp_path, improve, monkeypatch):
+    monkeypatch.delenv("OPENAI_API_KEY", raising=False)
+
+    assert "--key-env VARIABLE" in Command(tmp_path).fails(*improve[:6], "--price", "1,2")
+    assert not (tmp_path / ".lamarck-improve").exists()
+
+
+def test_an_edit_may_give_an_example_but_not_the_answer_to_a_shown_task():
+    shown = [SimpleNamespace(prompt="What is 6 times 7?", answer="42")]
+
+    assert edited(SKILL, '{"new": "What is 2 times 3? 6"}', shown)
+    with pytest.raises(Unusable, match="wrote in the answer"):
+        edited(SKILL, '{"new": "What is 6 times 7? 42"}', shown)
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,16 @@
 """What `lamarck run` does around its episodes: the pilot, the reserve, the finalists, the report."""
 
+from itertools import count
+
 import pytest
 
+from lamarck.gates.subjects import Subject
+from lamarck.jobs import catalogue, generators
+from lamarck.jobs.records import Split
+from lamarck.search.finale import Finale
+from lamarck.search.planning import make_plan
 from lamarck_boot.scripted import Reply
+from lamarck_boot.tree import File
 from lamarck_ledger.money.accounts import ESCROW, standing
 from lamarck_ledger.verify import verify
 from tests.support.trials import numbered_jobs, solver, standings, streamed, trial
@@ -73,6 +81,51 @@ async def test_retries_can_match_the_best_and_an_unproven_best_is_still_named(st
     assert (report.best, report.proven) == ("dear", False)
     assert "UNPROVEN" in report.summary[0]
     assert [row.score.passed for row in report.rows] == [0, 3, 1]
+
+
+async def test_retries_get_as_much_as_the_search_and_a_second_report_pays_nothing(start_colony):
+    colony = await start_colony(QUICK | {"budget": {"total": 0.05, "per_episode": 0.01}})
+    await colony.add_jobs(numbered_jobs(work=1, sealed=3))
+    guesses = count(5000)
+    colony.script.reply = lambda request: Reply(str(next(guesses)))
+    founder, best = (Subject(n, {"P": File(n.encode())}, prompt="P") for n in ("old", "new"))
+    gauntlet, revision = (
+        colony.parts.proof.prover.gauntlet,
+        await colony.parts.core.settings.current(),
+    )
+
+    plan = await make_plan(gauntlet.bench, founder, revision.settings)
+    work = await colony.db.read(catalogue.of_split, Split.WORK)
+    for attempt in range(20):
+        await gauntlet.bench.run(best, work, attempt)
+    finale = Finale(gauntlet, revision, plan, founder, "genome", lambda line: None)
+    report, _ = await finale.conclude([best])
+
+    assert plan.reserve >= min(plan.funds // 2, 100 * 3 * plan.pilot.cost)
+    allowance = report.search_cost + report.comparison.candidate.cost
+    assert allowance <= report.retries.cost < allowance + 2 * plan.pilot.cost
+    calls = len(colony.model.requests)
+    assert (await finale.conclude([best]))[0].search_cost == report.search_cost
+    assert len(colony.model.requests) == calls
+
+
+async def test_generators_supply_the_sealed_jobs_that_a_colony_lacks(start_colony, monkeypatch):
+    def repeats(generator, positions):
+        return [(f"Repeat {n}", str(n)) for n in positions]
+
+    monkeypatch.setitem(generators._KINDS, "reasoning-gym", repeats)
+    search = {"pilot_tasks": 1, "retries": 0, "generated_tasks": 4}
+    colony = await start_colony(
+        QUICK | {"search": search, "jobs": {"generators": [{"dataset": "repeats"}]}}
+    )
+    await colony.spawn("first", solver("False"))
+    await colony.spawn("best", solver("True"))
+
+    report, _ = await proved(colony, "best")
+    await colony.parts.proof.prover.reserve(print)
+
+    assert (report.proven, report.measured_on) == (True, "sealed")
+    assert len(await colony.db.read(catalogue.of_split, Split.SEALED)) == 4
 
 
 @pytest.mark.slow
