@@ -1,12 +1,14 @@
-"""Evolution on the real local model: `python benchmarks/evolution.py`. About 12 minutes.
+"""Evolution on the real local model: `python benchmarks/evolution.py`. About 10 minutes.
 
 For each seed, on sealed tasks: the founder, the best agent that `lamarck run` finds, the founder
-with as many model calls spent on retries, and GEPA with as many calls.
+with as many model calls spent on retries, and GEPA with as many calls. GEPA starts from the same
+founder, learns from the same stream of jobs, and is told their answers, which no agent is.
 
 Read it with care. The 135M model cannot write a useful edit, so Lamarck's gain comes from choosing
 among approaches that ship with the harness, and from an agent keeping its own solutions. GEPA can
 change only the prompt, and its reflections come from the same small model. Edits that a strong
-model invents are untested here, for both.
+model invents are untested here, for both. The column "by hand" is the founder switched to the best
+of those approaches with no search, so it shows how much of the gain that choice alone gives.
 """
 
 import argparse
@@ -38,6 +40,7 @@ from lamarck.jobs import adding, catalogue
 from lamarck.jobs.generators import generate
 from lamarck.jobs.records import Job, Split
 from lamarck.jobs.settings import GeneratorSettings
+from lamarck.mutation import knobs
 from lamarck.mutation.yaml_edits import with_value
 from lamarck.owner.births import Original
 from lamarck.owner.run_report import finalists
@@ -46,12 +49,16 @@ from lamarck.population.births.order import Order
 from lamarck.settings.file import with_value as with_setting
 from lamarck_gateway.models.constitution import wrap
 from lamarck_gateway.models.transcripts import Status, transcripts
+from lamarck_ledger.errors import LamarckError
 
 GEPA = "gepa==0.1.4"
 _PEER = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "lamarck" / GEPA
 _ONESHOT, _PROMPT, _ANSWER_TOKENS = "harness/oneshot.py", "Reply with the answer only.", 48
 # At the founder's own temperature of 0 a retry would only repeat itself.
 _RETRY_TEMPERATURE = 0.8
+_BY_HAND = "expression"
+# Only so that a stalled search cannot hold up the other seeds.
+_SEARCH_MINUTES = 2.5
 
 
 class Row(NamedTuple):
@@ -60,6 +67,7 @@ class Row(NamedTuple):
     retries: int
     gepa: int
     gepa_calls: int
+    by_hand: int
     best: int
     proven: bool
     origin: str
@@ -76,29 +84,34 @@ async def one_seed(model: LocalModel, folder: Path, seed: int, episodes: int, ta
 
         # `lamarck run`, taken apart only so that its calls can be counted before the report's.
         await colony.proof.prover.reserve(note)
-        run = await colony.life.running.run(RunPlan(episodes, prove=False))
+        run = await colony.life.running.run(RunPlan(episodes, _SEARCH_MINUTES, prove=False))
         calls = await db.read(_calls)
         note(f"Seed {seed}: {run.episodes} episodes in {run.seconds:.0f} s, {calls} calls.")
-        report = await colony.proof.prover.prove(await db.read(finalists), note)
-        if report is None:
-            sys.exit(f"The run ended with no report. {run.stop.message}")
-
-        sealed = await db.read(catalogue.of_split, Split.SEALED)
         subject = colony.proof.trials.subject
         founder = await subject(await db.read(naming.incumbent))
+        rival = asyncio.create_task(_gepa(colony, founder, seed, calls))
+        report = await colony.proof.prover.prove(await db.read(finalists), note)
+        if report is None:
+            raise LamarckError(f"The run ended with no report. {run.stop.message}")
+
+        sealed = await db.read(catalogue.of_split, Split.SEALED)
         best = await subject(report.trial.candidate) if report.trial else founder
-        # No sandbox runs meanwhile, so its model may have both cores.
-        with local_model(threads=2) as faster:
-            prompted, gepa_calls = await _gepa(colony, faster, founder, seed, calls)
-        scores = [
-            Score.of(await bench.run(each, sealed)).passed for each in (founder, prompted, best)
-        ]
+
+        async def passes(label: str, each: Subject) -> int:
+            passed = Score.of(await bench.run(each, sealed)).passed
+            note(f"Seed {seed}: {label} passed {passed} of {len(sealed)}.")
+            return passed
+
+        first, last = await passes("the founder", founder), await passes("Lamarck's best", best)
+        switched = Subject.of("by hand", knobs.turned(founder.files, "approach", _BY_HAND))
+        by_hand = await passes(f"the founder set to {_BY_HAND}", switched)
         retries = await _retries(bench, founder, sealed, calls)
-        knobs = setup_of(best.files).knobs
-        origin = f"{knobs['approach']}, {knobs['examples']} examples"
-        return Row(
-            calls, scores[0], retries, scores[1], gepa_calls, scores[2], report.proven, origin
-        )
+        note(f"Seed {seed}: the founder with retries passed {retries}.")
+        prompted, gepa_calls = await rival
+        gepa = await passes("GEPA's best", prompted)
+        chosen = setup_of(best.files).knobs
+        origin = f"{chosen['approach']}, {chosen['examples']} examples"
+        return Row(calls, first, retries, gepa, gepa_calls, by_hand, last, report.proven, origin)
 
 
 async def _retries(bench: Bench, founder: Subject, jobs: list[Job], calls: int) -> int:
@@ -114,9 +127,7 @@ async def _retries(bench: Bench, founder: Subject, jobs: list[Job], calls: int) 
     return len(solved)
 
 
-async def _gepa(
-    colony: Colony, model: LocalModel, founder: Subject, seed: int, calls: int
-) -> tuple[Subject, int]:
+async def _gepa(colony: Colony, founder: Subject, seed: int, calls: int) -> tuple[Subject, int]:
     """The founder with GEPA's prompt in place of its own. GEPA gets the same stream of jobs."""
     streams = [
         generate(GeneratorSettings(dataset=name, seed=seed), 0, 12) for name in setting.DATASETS
@@ -130,8 +141,6 @@ async def _gepa(
         "lead": wrap((await colony.core.settings.current()).constitution),
         "prompt": _PROMPT,
         "max_tokens": _ANSWER_TOKENS,
-        "base_url": model.base_url,
-        "model": model.name,
         "seed": seed,
         "calls": calls,
     }
@@ -143,18 +152,19 @@ async def _gepa(
         founder.files[_ONESHOT].data.decode().partition(f'"{_PROMPT}", {_ANSWER_TOKENS}')
     )
     if not after:
-        sys.exit(f"{_ONESHOT} no longer holds the prompt that this benchmark replaces.")
+        raise LamarckError(f"{_ONESHOT} no longer holds the prompt that this benchmark replaces.")
     source = f"{before}{found['prompt']!r}, {_ANSWER_TOKENS}{after}".encode()
     return Subject.of("gepa", layout.with_file(founder.files, _ONESHOT, source)), found["calls"]
 
 
 def _run_gepa(order: dict[str, object]) -> Any:
     command = [str(_PEER / "bin/python"), "-P", str(Path(__file__).with_name("evolution_gepa.py"))]
-    done = subprocess.run(
-        command, input=json.dumps(order), capture_output=True, text=True, check=False
-    )
+    # A server of its own, for the second core.
+    with local_model(threads=1) as model:
+        sent = json.dumps(order | {"base_url": model.base_url, "model": model.name})
+        done = subprocess.run(command, input=sent, capture_output=True, text=True, check=False)
     if done.returncode:
-        sys.exit(f"GEPA failed:\n{done.stderr[-2000:]}")
+        raise LamarckError(f"GEPA failed:\n{done.stderr[-2000:]}")
     return json.loads(done.stdout)
 
 
@@ -167,6 +177,7 @@ def note(line: str) -> None:
 
 
 def main() -> None:
+    sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
@@ -180,27 +191,37 @@ def main() -> None:
     subprocess.run(["uv", "pip", "install", "-q", "-p", _PEER, GEPA], check=True)
 
     rows = []
-    with local_model() as model, tempfile.TemporaryDirectory() as folder:
+    with local_model(threads=1) as model, tempfile.TemporaryDirectory() as folder:
         print(
             f"{model.name}: passes of {given.tasks} sealed tasks, after {given.episodes} episodes"
         )
-        print("seed  calls  founder  retries  GEPA (calls)  Lamarck  sealed gate  best agent")
+        print(
+            "seed  calls  founder  retries  GEPA (calls)  by hand  Lamarck  sealed gate  best agent"
+        )
         for seed in given.seeds:
-            row = asyncio.run(
-                one_seed(model, Path(folder, str(seed)), seed, given.episodes, given.tasks)
-            )
+            try:
+                row = asyncio.run(
+                    one_seed(model, Path(folder, str(seed)), seed, given.episodes, given.tasks)
+                )
+            except LamarckError as error:
+                print(f"{seed:4}  FAILED: {error}", flush=True)
+                continue
             rows.append(row)
             print(
                 f"{seed:4}  {row.calls:5}  {row.founder:7}  {row.retries:7}  {row.gepa:6} "
-                f"({row.gepa_calls:3})  {row.best:7}  {'passed' if row.proven else 'unproven':11}  "
-                f"{row.origin}",
+                f"({row.gepa_calls:3})  {row.by_hand:7}  {row.best:7}  "
+                f"{'passed' if row.proven else 'unproven':11}  {row.origin}",
                 flush=True,
             )
+    if not rows:
+        sys.exit("No seed finished.")
+    columns = {"retries": "retries", "GEPA": "gepa", "by hand": "by_hand", "Lamarck": "best"}
     gains = (
         f"{label} {fmean(getattr(r, name) - r.founder for r in rows) * 100 / given.tasks:+.0f}"
-        for label, name in (("retries", "retries"), ("GEPA", "gepa"), ("Lamarck", "best"))
+        for label, name in columns.items()
     )
-    print(f"Mean gain over the founder, in points: {', '.join(gains)}")
+    print(f"Mean gain over the founder in {len(rows)} seeds, in points: {', '.join(gains)}")
+    sys.exit(len(rows) < len(given.seeds))
 
 
 if __name__ == "__main__":
