@@ -15,6 +15,9 @@ from lamarck_ledger.tables import event_texts, events, flags
 type Actor = Literal["owner", "platform", "agent"]
 
 MAX_TEXT_CHARACTERS = 65_536
+# For a reader this close to the end, one scan costs less than a query for each kind.
+_FEW_EVENTS = 2000
+_LATEST = select(func.max(events.c.id))
 
 chain = Chain(events)
 
@@ -64,6 +67,8 @@ def after(
 ) -> list[Event]:
     """Events newer than the cursor, oldest first."""
     newer = events.c.id > clamp_id(cursor)
+    if kinds is not None and latest_id(conn) - cursor <= _FEW_EVENTS:
+        newer, kinds = newer & _is_among(kinds), None
     return _page(conn, newer, kinds, agent, run, limit=limit, newest_first=False)
 
 
@@ -82,7 +87,7 @@ def before(
 
 
 def latest_id(conn: Connection) -> int:
-    return conn.scalar(select(func.max(events.c.id))) or 0
+    return conn.scalar(_LATEST) or 0
 
 
 def erase_text(conn: Connection, agent: str) -> None:
@@ -90,6 +95,11 @@ def erase_text(conn: Connection, agent: str) -> None:
     its_events = select(events.c.id).where(events.c.agent == agent)
     conn.execute(delete(event_texts).where(event_texts.c.event_id.in_(its_events)))
     conn.execute(update(flags).where(flags.c.agent == agent).values(text=None))
+
+
+def _is_among(kinds: Collection[str]) -> ColumnElement[bool]:
+    # Adding "" keeps SQLite on a far narrower index: the id's, the agent's or the run's.
+    return (events.c.kind + "").in_(list(kinds))
 
 
 def _page(
@@ -119,8 +129,7 @@ def _page(
         # With IN, the database would sort every event of those kinds to find one page.
         queries = [query.where(events.c.kind == kind) for kind in set(kinds)]
     else:
-        # Adding "" keeps SQLite on the far narrower index of the agent or the run.
-        queries = [query.where((events.c.kind + "").in_(list(kinds)))]
+        queries = [query.where(_is_among(kinds))]
     rows = [row for each in queries for row in conn.execute(each)]
     rows.sort(key=lambda row: row.id, reverse=newest_first)
     return [
