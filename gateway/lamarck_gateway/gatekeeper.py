@@ -14,7 +14,7 @@ from lamarck_ledger.db import Database
 from lamarck_ledger.errors import LamarckError
 
 POLL_SECONDS = 0.025
-_REMEMBERED_PERMITS = 4096
+_REMEMBERED_PERMITS = 1024
 
 log = structlog.get_logger()
 

@@ -39,7 +39,7 @@ _SQLITE_PRAGMAS = (
     "foreign_keys = ON",
     "secure_delete = ON",
     "temp_store = MEMORY",
-    "cache_size = -16000",
+    "cache_size = -8000",
     "journal_size_limit = 67108864",
 )
 _BEGIN_READ = {
