@@ -3,7 +3,9 @@
     python -m benchmarks.soak [--agents 200] [--episodes 5000] [--driver bubblewrap]
 
 Episodes, self-tests, births and deaths are real. The model and the agents are scripted.
-It exits with 1 if anything leaks.
+It exits with 1 if anything leaks, or if 5,000 episodes give fewer than 10 generations.
+`objects` is Python's own heap in thousands of blocks, which the bounded caches of git and SQLite
+do not touch. `cpu_seconds` is the platform's, with the scripted model's and without the sandboxes'.
 """
 
 import argparse
@@ -36,6 +38,7 @@ from tests.support.colony import (
 from tests.support.life import WORK, run, spawn_worker, sums
 
 STRETCHES = 10
+EPISODES, GENERATIONS = 5000, 10
 # Gets better with each name in its inherited list, keeps notes, and asks for children.
 MAIN = harness(f"""
 line = Path("line.txt").read_text().split() if Path("line.txt").exists() else []
@@ -59,9 +62,11 @@ class Sample:
     born: int
     generation: int
     megabytes: float
+    objects: int
     descriptors: int
     threads: int
     processes: int
+    cpu_seconds: float
 
 
 @dataclass(frozen=True)
@@ -128,15 +133,17 @@ async def _sample(colony: RunningColony, episodes: int) -> Sample:
         born=len(everyone),
         generation=max(agent["generation"] for agent in everyone),
         megabytes=process.memory_info().rss / 2**20,
+        objects=sys.getallocatedblocks() // 1000,
         descriptors=process.num_fds(),
         threads=process.num_threads(),
         processes=len(process.children(recursive=True)),
+        cpu_seconds=time.process_time(),
     )
 
 
 def _growth(samples: list[Sample]) -> list[str]:
     """Caches and pools fill at first, so the end is compared with the peak of the first half."""
-    allowed = {"megabytes": 15, "descriptors": 10, "threads": 8, "processes": 6}
+    allowed = {"megabytes": 15, "objects": 50, "descriptors": 10, "threads": 8, "processes": 6}
     leaks = []
     for what, more in allowed.items():
         early = max(getattr(sample, what) for sample in samples[: len(samples) // 2])
@@ -167,14 +174,15 @@ async def _leftovers(colony: RunningColony) -> list[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--agents", type=int, default=200)
-    parser.add_argument("--episodes", type=int, default=5000)
+    parser.add_argument("--episodes", type=int, default=EPISODES)
     parser.add_argument("--driver", default="bubblewrap")
     asked = parser.parse_args()
     print(*(f"{name:>11}" for name in Sample.__annotations__))
     with tempfile.TemporaryDirectory() as root:
         soaked = asyncio.run(soak(Path(root), asked.agents, asked.episodes, asked.driver))
     print("\n".join(soaked.leaks) or "Nothing leaked.")
-    sys.exit(bool(soaked.leaks))
+    too_few = asked.episodes >= EPISODES and soaked.samples[-1].generation < GENERATIONS
+    sys.exit(f"Fewer than {GENERATIONS} generations." if too_few else bool(soaked.leaks))
 
 
 if __name__ == "__main__":
