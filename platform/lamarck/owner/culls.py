@@ -20,7 +20,8 @@ from lamarck_ledger.dollars import Nanos
 SAFE = "safe"
 
 
-class Standing(BaseModel):
+@dataclass(slots=True)
+class Standing:
     """Earnings, spending and rent are the recent ones, which fitness is made of."""
 
     name: str
