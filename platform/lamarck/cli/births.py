@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import typer
 
 from lamarck.cli.common import AsJson, colony
-from lamarck.cli.terminal import complain, dollars, report, say, table
+from lamarck.cli.terminal import complain, dollars, one_line, report, say, table
 from lamarck_ledger.errors import LamarckError
 
 commands = typer.Typer()
@@ -78,6 +78,8 @@ def spawn(
         result = client.post("agents" if count is None else "founders", **body)
         born = [result] if count is None else result
         report(result, as_json, lambda _: _present_born(born))
+        if genome and (problem := client.get("agents", born[0]["name"], "schedule")["problem"]):
+            complain(one_line(problem, 2000))
         if count is None and (mutate or operator):
             tried = client.get("agents", name, "mutations")
             if all(attempt["fate"] != "kept" for attempt in tried):

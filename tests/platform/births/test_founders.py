@@ -181,7 +181,7 @@ async def test_the_command_reads_a_folder_as_people_keep_it(colony, tmp_path):
 
 
 @pytest.mark.slow
-async def test_the_commands_spawn_many_and_show_mutations(colony):
+async def test_the_commands_spawn_many_and_show_mutations(colony, tmp_path):
     async def run(*arguments):
         done = await asyncio.to_thread(Command(colony.folder.root).run, *arguments)
         assert done.returncode == 0, done.stderr
@@ -193,3 +193,6 @@ async def test_the_commands_spawn_many_and_show_mutations(colony):
     unchanged = await run("spawn", "bo", "--parent", "ada-1", "--operator", "model")
     assert "no mutation" in unchanged.stderr
     assert "only one model" in (await run("mutations", "bo")).stdout
+    (tmp_path / "genome").mkdir()
+    (tmp_path / "genome/schedule.yaml").write_text("wakes: [every: half an hour]")
+    assert "wake 1 is skipped" in (await run("spawn", "cy", "--genome", tmp_path / "genome")).stderr
