@@ -19,7 +19,7 @@ RULES = Revision.of(
     budget: {total: 100000}
     models: {default: {api: openai, base_url: "http://localhost/v1", name: unused,
                        price: {input: 1, output: 2}}}
-    population: {preset: standing, seed: 1}
+    population: {preset: standing, culls: {make_room: true}, seed: 1}
     """,
     "Be good.",
 )
