@@ -18,7 +18,7 @@ from lamarck.jobs.folders import Defaults, with_kit
 from lamarck.jobs.kits import Kit, Kits
 from lamarck.jobs.reading import dependencies
 from lamarck.jobs.records import NewJob, Rejection, Split
-from lamarck.jobs.repositories import files_of, name_of
+from lamarck.jobs.repositories import files_of, name_of, needing_every_object
 from lamarck.jobs.sources import Imported
 from lamarck_boot.tree import File
 from lamarck_ledger.errors import LamarckError
@@ -32,6 +32,7 @@ def source_of(repository: pygit2.Repository) -> str:
     return f"{name_of(repository)} fixes"
 
 
+@needing_every_object()
 def read_fixes(
     repository: pygit2.Repository,
     kits: Kits,

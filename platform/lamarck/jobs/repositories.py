@@ -1,5 +1,7 @@
 """Reads an owner's git repository through libgit2, which runs no hook, filter or other program."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import pygit2
@@ -19,6 +21,17 @@ def open_repository(path: Path) -> pygit2.Repository:
     if repository.head_is_unborn:
         raise LamarckError(f"The repository at {path} has no commit on its current branch.")
     return repository
+
+
+@contextmanager
+def needing_every_object() -> Iterator[None]:
+    try:
+        yield
+    except (KeyError, pygit2.GitError) as error:
+        raise LamarckError(
+            f"A part of the repository cannot be read ({error}). "
+            "If it was cloned with --filter, use a whole clone."
+        ) from None
 
 
 def name_of(repository: pygit2.Repository) -> str:

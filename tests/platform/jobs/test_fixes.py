@@ -36,9 +36,16 @@ async def test_a_fix_is_rolled_back_and_its_tests_are_kept_hidden(colony, tmp_pa
     assert float((await colony.show("ada"))["earned"]) == 0.5
 
 
-async def test_a_folder_that_is_no_repository_is_refused(colony, tmp_path):
+async def test_a_folder_that_is_no_whole_repository_is_refused(colony, tmp_path):
     refused = await colony.http.post("/jobs/fixes", json={"path": str(tmp_path)})
     assert refused.status_code == 400 and "not in a git repository" in refused.text
+
+    commit(tmp_path / "whole", "Begin", {"calc.py": "1"})
+    commit(tmp_path / "whole", "Fix", {"calc.py": "2", "test_calc.py": ""})
+    git(tmp_path / "whole", "config", "uploadpack.allowFilter", "true")
+    git(tmp_path, "clone", "--filter=blob:none", f"file://{tmp_path}/whole", "part")
+    refused = await colony.http.post("/jobs/fixes", json={"path": str(tmp_path / "part")})
+    assert refused.status_code == 400 and "use a whole clone" in refused.text
 
 
 async def test_an_agent_that_has_seen_a_later_commit_is_not_paid_for_an_earlier_fix(
@@ -48,7 +55,7 @@ async def test_an_agent_that_has_seen_a_later_commit_is_not_paid_for_an_earlier_
     commit(repo, "Begin", {"calc.py": ""})
     first, second = (
         "calc-"
-        + commit(repo, f"Fix {name}", {name: "", f"tests/{name}.sh": f"test -f {name}"})[:10]
+        + commit(repo, f"Fix {name}", {name: "", f"tests/{name}.sh": f"test -f {name}\n"})[:10]
         for name in ("one", "two")
     )
     for limit in (1, 2):  # So the earlier fix is the later job.

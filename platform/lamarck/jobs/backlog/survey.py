@@ -16,7 +16,7 @@ from lamarck.jobs.folders import Defaults
 from lamarck.jobs.kits import Kit
 from lamarck.jobs.reading import dependencies
 from lamarck.jobs.records import CheckerFailed
-from lamarck.jobs.repositories import files_of, open_repository
+from lamarck.jobs.repositories import files_of, needing_every_object, open_repository
 from lamarck_boot.tree import Tree
 from lamarck_ledger.errors import LamarckError
 
@@ -65,6 +65,7 @@ async def survey(path: Path, commands: Commands, given: Defaults) -> tuple[str, 
     return "\n".join(lines), finding
 
 
+@needing_every_object()
 def _default_branch(path: Path) -> tuple[str, Tree]:
     git = open_repository(path)
     remote = git.references.get("refs/remotes/origin/HEAD")
