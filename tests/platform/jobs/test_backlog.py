@@ -194,29 +194,6 @@ async def test_a_merge_needs_the_checks_to_pass_with_what_was_committed_meanwhil
     assert project.git("log", "-1", "--format=%s", "main") == "Forbid f1"
 
 
-async def test_a_merge_overwrites_no_file_that_git_does_not_track(project):
-    write(project.repo, {"f1": "mine"})
-    await project.follow("- Merge: yes\n", item(1), item(2))
-    await project.work({"f1": "theirs"})
-    project.git("switch", "-c", "elsewhere")
-    await project.work({"f2": ""})
-    assert await project.states() == ["accepted", "merged"]
-    assert (project.repo / "f1").read_text() == "mine" and not (project.repo / "f2").exists()
-
-
-async def test_a_diff_cannot_write_through_a_link(project, tmp_path):
-    (tmp_path / "outside").mkdir()
-    (project.repo / "link").symlink_to(tmp_path / "outside")
-    project.git("add", "link")
-    project.git("commit", "-m", "Link")
-    await project.follow("- Merge: yes\n", item(1))
-    await project.work("os.mkdir('/job/link')\n" + editing({"f1": "", "link/planted": ""}))
-    assert not list((tmp_path / "outside").iterdir())
-    assert (await project.work({"f1": ""})).passed
-    assert await project.states() == ["merged"]
-    assert (project.repo / "link").is_symlink()
-
-
 async def test_a_survey_drafts_a_header_from_tests_run_in_a_sandbox(project, tmp_path):
     escape = f"import os\nos.system('touch {tmp_path}/ran')\n"
     commit(

@@ -59,8 +59,22 @@ def test_a_file_and_a_folder_may_trade_places(repo):
     assert git(repo, "status", "--porcelain") == ""
 
 
-def test_nothing_is_written_through_a_link_that_git_does_not_track(repo, tmp_path):
+def test_a_file_that_git_does_not_track_is_not_overwritten(repo):
+    assert_refused_and_kept(write(repo, {"draft": "mine"}), {"draft": THEIRS}, "draft")
+
+
+def test_a_working_tree_on_another_branch_is_left_alone(repo):
+    git(repo, "switch", "-c", "elsewhere")
+    merge(repo, {"config": THEIRS})
+    assert (git(repo, "show", "main:config"), (repo / "config").read_text()) == ("theirs", "ours")
+
+
+@pytest.mark.parametrize("tracked", [False, True])
+def test_nothing_is_written_through_a_link(repo, tmp_path, tracked):
     (repo / "shared").symlink_to(write(tmp_path / "outside", {"file": "mine"}))
+    if tracked:
+        git(repo, "add", "shared")
+        git(repo, "commit", "-m", "Link")
     assert_refused_and_kept(repo, {"shared/file": THEIRS, "shared/new": THEIRS}, "shared/file")
     assert not (tmp_path / "outside/new").exists()
 

@@ -251,18 +251,19 @@ async def test_a_harbor_task_runs_and_a_planted_reward_earns_nothing(colony, tmp
     assert "/job/calc.py" in output and "['calc.py', 'data']" in output
 
 
-@pytest.mark.parametrize(
-    ("name", "reward", "sound"),
-    [
-        ("reward.json", '{"a": 1, "b": 1.0}', True),
-        ("reward.txt", "NaN", False),
-        ("reward.json", '{"a": 1, "b": 0.5}', False),
-    ],
-)
-async def test_only_a_full_reward_passes(colony, tmp_path, name, reward, sound):
-    script = f"python3 /tests/test_outputs.py && echo '{reward}' > /logs/verifier/{name}"
-    folder = write(tmp_path / "calc", HARBOR | {"tests/test.sh": script})
-    assert (not (await colony.post("/jobs/folders", path=str(folder)))["quarantined"]) is sound
+async def test_only_a_full_reward_passes(colony, tmp_path):
+    rewards = {
+        "full.json": '{"a": 1, "b": 1.0}',
+        "nan.txt": "NaN",
+        "half.json": '{"a": 1, "b": 0.5}',
+    }
+    for name, reward in rewards.items():
+        file = f"/logs/verifier/reward.{name.partition('.')[2]}"
+        script = f"python3 /tests/test_outputs.py && echo '{reward}' > {file}"
+        write(tmp_path / "tasks" / name, HARBOR | {"tests/test.sh": script})
+    report = await colony.post("/jobs/folders", path=str(tmp_path / "tasks"))
+    assert report["added"] == 3
+    assert {each["id"] for each in report["quarantined"]} == {"nan.txt", "half.json"}
 
 
 async def test_an_exercise_keeps_its_example_from_the_agent(colony, tmp_path):
