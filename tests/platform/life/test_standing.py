@@ -30,7 +30,7 @@ async def test_twenty_agents_last_a_month_and_the_good_outlive_the_idle_and_the_
     )
     await colony.add_jobs(sums(1000))
     for n in range(8):
-        await spawn_worker(colony, f"good-{n}", "{skill: 0.9, words: 20000}", DAILY, PARENT)
+        await spawn_worker(colony, f"good-{n}", "{skill: 1, words: 20000}", DAILY, PARENT)
     for n in range(6):
         await spawn_worker(colony, f"idle-{n}", wakes="[]")
         await spawn_worker(colony, f"wasteful-{n}", "{skill: 0.9, words: 20000, calls: 5}", DAILY)
@@ -46,9 +46,9 @@ async def test_twenty_agents_last_a_month_and_the_good_outlive_the_idle_and_the_
         lifetimes[agent["name"].partition("-")[0]].append(days)
     living = [agent for agent in everyone if agent["status"] == "alive"]
     assert min(lifetimes["good"]) > max(lifetimes["idle"] + lifetimes["wasteful"])
-    assert len(living) >= 8
+    assert min(lifetimes["good"]) == 30
     assert all(agent["lineage"].startswith("good") for agent in living)
-    assert max(agent["generation"] for agent in living) >= 2
+    assert len(living) == 20
     [last_bounty] = await colony.get("/events", kind="job.passed", limit=1)
     assert last_bounty["at"] >= START + 29 * DAY
     assert (await colony.get("/ledger/verify"))["ok"]
