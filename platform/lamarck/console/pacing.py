@@ -35,6 +35,7 @@ class Pacing:
     def __init__(self, app: ASGIApp, commits: Callable[[], int]) -> None:
         self._app = app
         self._commits = commits
+        self._seen = commits()
         self._allowance = Allowance()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -42,12 +43,14 @@ class Pacing:
             await self._app(scope, receive, send)
             return
         await asyncio.sleep(self._allowance.wait_seconds)
-        began, commits = time.monotonic(), self._commits()
+        began = time.monotonic()
 
         async def timing(message: Message) -> None:
-            # One commit may be the page's own. More are others' work, which it has slowed.
-            if message["type"] == "http.response.start" and self._commits() > commits + 1:
-                self._allowance.use(time.monotonic() - began)
+            if message["type"] == "http.response.start":
+                seen, self._seen = self._seen, self._commits()
+                # One commit since the last page may be this page's own. More are others' work.
+                if self._seen > seen + 1:
+                    self._allowance.use(time.monotonic() - began)
             await send(message)
 
         await self._app(scope, receive, timing)
