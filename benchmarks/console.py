@@ -6,6 +6,7 @@ platform's own functions. The server is a process of its own, and the model is t
 
 import argparse
 import asyncio
+import gc
 import itertools
 import multiprocessing
 import os
@@ -15,8 +16,10 @@ import tempfile
 import time
 from multiprocessing.connection import Connection as Pipe
 from pathlib import Path
+from typing import Any
 
 import httpx
+import orjson
 import psutil
 from sqlalchemy import Connection
 
@@ -28,11 +31,13 @@ from lamarck.app.server import serving
 from lamarck.episodes.log import episodes
 from lamarck.genomes import versions
 from lamarck.owner.births import Original
+from lamarck.population import clock
 from lamarck.population.births.order import Order
 from lamarck.population.culls import fitness
 from lamarck.scheduler.tables import move_bookmark
 from lamarck_boot.scripted import Reply, ScriptedModel
 from lamarck_gateway import permits
+from lamarck_gateway.models import transcripts
 from lamarck_ledger import events, flags
 from lamarck_ledger.db import now
 from lamarck_ledger.money import holds
@@ -43,6 +48,9 @@ from lamarck_ledger.money.transfers import transfer
 DOLLAR = 10**9
 LINEAGES = 12
 CALLS_PER_EPISODE = 20
+# One episode in this many has a transcript: 100 MB in all, at a million calls.
+TRANSCRIBED = 50
+REPLY = orjson.dumps({"text": "A sentence of an answer. " * 200}).decode()
 SETTINGS = """\
 budget: {total: 1000000, per_day: 1000000, per_agent: 1000, per_lineage: 100000}
 models: {default: {base_url: "%s/v1", name: scripted, price: {input: 1, output: 2}}}
@@ -56,7 +64,24 @@ PAGES = (
     *("/episodes/real.1", "/inbox", "/spawn", "/cull", "/appeals", "/teardown", "/access"),
     *("/settings/budget", "/settings/population", "/ledger", "/ledger?agent=a1&kind=model"),
     *("/ledger/statement", "/ledger/statement?by=day", "/audit", "/audit?kind=flag.raised"),
+    *("/ledger?lineage=a1&kind=gift", "/episodes?text=sentence", "/run", "/jobs", "/trials"),
+    *("/promotion", "/promotion/arm"),
 )
+
+
+def permit_for(
+    conn: Connection, run: str, agent: str, lineage: str, seconds: int
+) -> permits.Issued:
+    return permits.issue(
+        conn,
+        run=run,
+        payer=wallet(agent),
+        agent=agent,
+        lineage=lineage,
+        cap=None,
+        endpoints=permits.Endpoint,
+        expires_at=now(conn) + seconds,
+    )
 
 
 class History:
@@ -76,7 +101,8 @@ class History:
             origin = self._random.choice(ORIGINS) if parent else "founder"
             agent = records.create(conn, name := f"a{number}", parent=parent, origin=origin)
             self._agents.append(agent)
-            versions.add(conn, versions.Draft(**birth | {"agent": name}))
+            birth["agent"] = name
+            versions.add(conn, versions.Draft(**birth))
             self._pay(conn, agent, Kind.SEED, 10 * DOLLAR)
             if number < size * (1 - self._options.alive):
                 records.mark_dead(conn, name, "culled")
@@ -89,15 +115,17 @@ class History:
                 flags.raise_flag(conn, "fallback", f"{name} fell back.", agent=name)
 
     def work(self, conn: Connection, count: int) -> None:
-        for _ in range(count):
+        for number in range(count):
             agent, run = self._random.choice(self._agents), f"run.{next(self._numbers)}"
             spender = holds.Spender(wallet(agent.name), agent.name, agent.lineage, run, ())
             for call in range(CALLS_PER_EPISODE):
-                terms = {"model": "default", "notional": False, "amount": 10**6}
+                terms: dict[str, Any] = {"model": "default", "notional": False, "amount": 10**6}
                 held = holds.hold(
                     conn, key=f"{run}:{call}", spender=spender, lease_seconds=60, **terms
                 )
                 holds.settle(conn, held, 10**5, holds.Usage(1200, 150))
+            if number % TRANSCRIBED == 0:
+                self._transcribe(conn, agent, run)
             if passed := self._random.random() < 0.3 + 0.03 * agent.generation:
                 self._pay(conn, agent, Kind.GRANT, 10**7)
             outcome = {"status": "ok", "passed": passed, "harness": "current"}
@@ -108,6 +136,11 @@ class History:
             events.record(
                 conn, "episode.ended", actor="platform", agent=agent.name, run=run, facts=facts
             )
+
+    def _transcribe(self, conn: Connection, agent: records.Agent, run: str) -> None:
+        permit = permit_for(conn, run, agent.name, agent.lineage, seconds=1).permit
+        for _ in range(CALLS_PER_EPISODE):
+            transcripts.record(conn, permit, transcripts.REPLY, REPLY)
 
     def _pay(self, conn: Connection, agent: records.Agent, kind: Kind, amount: int) -> None:
         route = {"source": TREASURY, "target": wallet(agent.name), "agent": agent.name}
@@ -123,6 +156,7 @@ async def grow(colony: Colony, options: argparse.Namespace) -> None:
         await colony.core.db.write(history.work, min(left, 250))
     # A scheduler would have followed all this as it happened.
     await colony.core.db.write(lambda conn: move_bookmark(conn, "events", events.latest_id(conn)))
+    await colony.core.db.write(clock.catch_up, await colony.core.settings.current())
 
 
 def serve(root: Path, model_url: str, options: argparse.Namespace, pipe: Pipe) -> None:
@@ -131,19 +165,13 @@ def serve(root: Path, model_url: str, options: argparse.Namespace, pipe: Pipe) -
         folder.settings.write_text(SETTINGS % model_url)
         async with open_colony(folder) as colony:
             await grow(colony, options)
-            who = {"run": "calls", "payer": wallet("real"), "agent": "real", "lineage": "real"}
-            issued = await colony.core.db.write(
-                permits.issue,
-                **who,
-                cap=None,
-                endpoints=permits.Endpoint,
-                expires_at=time.time() + 3600,
-            )
+            issued = await colony.core.db.write(permit_for, "calls", "real", "real", 3600)
             async with serving(colony) as address:
                 link = await sign_in_link(colony, address)
                 pipe.send((link, colony.core.gateway.address, issued.token, os.getpid()))
                 await asyncio.to_thread(pipe.recv)
 
+    gc.freeze()  # As `lamarck up` does, once it has loaded its modules.
     asyncio.run(run())
 
 
@@ -165,7 +193,8 @@ async def browse(owner: httpx.AsyncClient, pause_seconds: float) -> None:
 
 async def call_for(agent: httpx.AsyncClient, seconds: float) -> list[float]:
     body = {"model": "default", "max_tokens": 100, "messages": [{"role": "user", "content": "Hi"}]}
-    taken, end = [], time.monotonic() + seconds
+    taken: list[float] = []
+    end = time.monotonic() + seconds
     while time.monotonic() < end or len(taken) < 2:
         taken.append(await milliseconds(agent, "POST", "/v1/chat/completions", **body))
     return taken
