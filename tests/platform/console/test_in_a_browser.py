@@ -129,15 +129,18 @@ async def test_watching_an_episode_and_throwing_the_kill_switch(colony, page, mo
 
     monkeypatch.setattr("lamarck.owner.transcripts.STRETCH_BYTES", 1)
     monkeypatch.setattr("lamarck.owner.transcripts.SEARCH_SECONDS", -1)
+    await page.clock.install()
     await page.goto("/episodes?text=asked+first")
     await expect(page.locator(".hit")).to_contain_text("ada.1")
     assert "before=" in page.url
 
     await asyncio.wait_for(colony.stop(), 100)
-    await expect(page.locator("#offline")).to_be_visible()
+    async with asyncio.timeout(100):
+        while not await page.locator("#offline").is_visible():
+            await page.clock.fast_forward(5000)
 
 
-async def test_what_agents_write_stays_text(colony, browser):
+async def test_what_agents_write_stays_text(colony, console, browser):
     colony.script.reply = lambda request: Reply(
         PLANTED, reasoning=PLANTED, tool_calls=[ToolCall(PLANTED, PLANTED)]
     )
@@ -145,9 +148,14 @@ async def test_what_agents_write_stays_text(colony, browser):
     # The content policy is switched off, so that escaping alone has to hold.
     async with browsing(browser, colony, bypass_csp=True) as page:
         for path in paths:
-            assert (await page.goto(path)).status == (404 if "nobody" in path else 200), path
+            sent = await console.get(path, follow_redirects=True)
+            assert sent.status_code == (404 if "nobody" in path else 200), path
+            assert "Kill switch" in sent.text
+            # Only the tree fetches more than its own page.
+            if "planted" not in sent.text and path != "/tree":
+                continue
+            await page.goto(path)
             assert not await page.evaluate("window.ran || document.querySelector('.planted')"), path
-            await expect(page.get_by_role("button", name="Kill switch")).to_be_visible()
             showing[path.partition("?")[0]] = (await page.locator("main").text_content()).count(
                 "class=planted"
             )
