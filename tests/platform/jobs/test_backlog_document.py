@@ -72,6 +72,7 @@ def test_any_sign_of_a_gate_holds_until_it_is_approved(text, gated):
 def test_a_gate_in_a_heading_holds_the_items_under_it():
     text = f"{HEADER}## Behind a human gate\n### 1. A\n### 2. B\n## Free\n### 3. C\n##4. D"
     assert [item.gated for item in parse(text).items.values()] == [True, True, False, False]
+    assert not parse(f"# Gate service\n{HEADER.partition('\n')[2]}## 1. A").items[1].gated
 
 
 def test_no_check_on_a_line_is_dropped():

@@ -141,7 +141,9 @@ def _sections(text: str) -> list[_Section]:
         heading = None if fenced else _HEADING.fullmatch(line)
         if heading:
             level, title = len(heading[1]), heading[2].strip("*_# ")
-            headings = {at: each for at, each in headings.items() if at < level} | {level: title}
+            headings = {at: each for at, each in headings.items() if at < level}
+            if level > 1 or any(section.lines) or len(sections) > 1:  # Not the file's own title.
+                headings[level] = title
             listing = keys.get(title.casefold().rstrip(":"))
             named = _NUMBERED.fullmatch(title) if level > 1 else None
             within = section.number is not None and level > section.level
