@@ -4,7 +4,7 @@ These rows are the authority and git's branches follow them, so a change to a ge
 or fail together with the money and the records that go with it.
 """
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from enum import StrEnum
 from typing import Any
 
@@ -70,7 +70,7 @@ class Version(Draft):
 
 
 def _version(row: Row[Any]) -> Version:
-    return Version(**row._asdict() | {"kind": Change(row.kind)})
+    return replace(Version(**row._asdict()), kind=Change(row.kind))
 
 
 def add(conn: Connection, draft: Draft) -> None:

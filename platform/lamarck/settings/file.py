@@ -6,9 +6,9 @@ from collections.abc import Iterator, MutableMapping, Sequence
 from typing import Any, get_args
 
 from pydantic import BaseModel, ValidationError
-from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedSeq
-from ruamel.yaml.error import MarkedYAMLError
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 from lamarck.settings.comments import with_comments_of
 from lamarck.settings.model import Settings
