@@ -48,8 +48,9 @@ from lamarck.owner.running import RunPlan
 from lamarck.population.births.order import Order
 from lamarck.settings.file import with_value as with_setting
 from lamarck_gateway.models.constitution import wrap
-from lamarck_gateway.models.transcripts import Status, transcripts
 from lamarck_ledger.errors import LamarckError
+from lamarck_ledger.money.journal import Kind
+from lamarck_ledger.money.tables import entries
 
 GEPA = "gepa==0.1.4"
 _PEER = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "lamarck" / GEPA
@@ -169,7 +170,8 @@ def _run_gepa(order: dict[str, object]) -> Any:
 
 
 def _calls(conn: Connection) -> int:
-    return conn.scalar(select(func.count()).where(transcripts.c.status == Status.SERVED)) or 0
+    """By the ledger, as a dead agent's transcripts are erased."""
+    return conn.scalar(select(func.count()).where(entries.c.kind == Kind.MODEL)) or 0
 
 
 def note(line: str) -> None:
