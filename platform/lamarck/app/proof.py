@@ -12,6 +12,7 @@ from lamarck.episodes.waking import Waker
 from lamarck.gates.bench import Bench
 from lamarck.gates.gauntlet import Gauntlet
 from lamarck.gates.stage import Stage
+from lamarck.owner.books import Books
 from lamarck.owner.promotion import PromotionActions
 from lamarck.owner.proof import TrialActions
 from lamarck.owner.results import ResultActions
@@ -29,6 +30,9 @@ class ProofParts(Part):
     async def recover(self) -> None:
         await self.prover.release()
 
+    async def close(self) -> None:
+        await self.promotion.books.close()
+
 
 def wire_proof(core: Core, waker: Waker, births: BirthParts, jobs: JobParts) -> ProofParts:
     db, settings = core.db, core.settings
@@ -36,7 +40,8 @@ def wire_proof(core: Core, waker: Waker, births: BirthParts, jobs: JobParts) -> 
     bench = Bench(db, settings, stage)
     gauntlet = Gauntlet(db, settings, core.stop, core.genomes, bench)
     trials = TrialActions(gauntlet)
-    promotion = PromotionActions(db, settings, trials, core.folder.root / "previews")
+    books = Books(db, core.folder.keys)
+    promotion = PromotionActions(db, settings, trials, core.folder.root / "previews", books)
     results = ResultActions(gauntlet, trials, core.world.random)
     return ProofParts(
         bench,

@@ -13,13 +13,13 @@ from lamarck.gates.evidence import Gate, GateResult, Standing, Trial, Verdict
 from lamarck.gates.precheck import Clearance
 from lamarck.gates.review import proposers, reviewers
 from lamarck.gates.settings import GateSettings
+from lamarck.owner.books import Books
 from lamarck.owner.proof import TrialActions
 from lamarck.search.improving import DOCUMENT
 from lamarck.settings.live import LiveSettings
 from lamarck_ledger import flags
 from lamarck_ledger.db import Database
 from lamarck_ledger.errors import Conflict
-from lamarck_ledger.verify import verify
 
 
 class Item(BaseModel):
@@ -50,13 +50,14 @@ class PromotionActions:
     settings: LiveSettings
     trials: TrialActions
     previews: Path
+    books: Books
 
     async def state(self) -> PromotionState:
         return await self.db.read(_state, (await self.settings.last_valid()).settings.gates)
 
     async def checklist(self) -> list[Item]:
         settings = (await self.settings.last_valid()).settings
-        cleared, books = await self.trials.precheck(), await self.db.read(verify)
+        cleared, books = await self.trials.precheck(), await self.books.verify()
         previews = sorted(self.previews.glob("trial-*.diff"))
         second = reviewers(settings, proposers(settings))
         declared = ", ".join(settings.gates.capabilities)
