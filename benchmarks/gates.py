@@ -151,8 +151,14 @@ async def _search(sealed: SealedSet, run_pairs: RunPairs, gate: list[Job]) -> bo
     return False
 
 
+def _margin(repeats: int) -> float:
+    """Half the width of a 95% interval."""
+    return 1.96 * math.sqrt(SETTINGS.alpha * (1 - SETTINGS.alpha) / repeats)
+
+
 async def main(repeats: int) -> None:
     print(f"One verdict, {repeats} times for each kind: 50% neutral, 30% -15, 10% +15, 10% +30")
+    print(f"A rate near 5% is measured to within {_margin(repeats):.1%}.")
     print("discordant  tasks  false accepts  power at +15  pairs  fixed size  saving")
     for discordance, tasks in ((QUIET, 300), (NOISY, 300), (NOISIEST, 300), (QUIET, 40)):
         found = await verdicts(discordance, tasks, repeats)
@@ -163,6 +169,7 @@ async def main(repeats: int) -> None:
         )
     searches = repeats // 2
     print(f"\nWhole searches among {_CANDIDATES} equal candidates, {searches} of each")
+    print(f"A rate near 5% is measured to within {_margin(searches):.1%}.")
     print("candidates              tasks a split  discordant  promoted")
     for label, tasks, discordant, options in (
         ("equal", 100, 0.2, {}),

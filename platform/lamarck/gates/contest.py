@@ -63,7 +63,7 @@ def too_few(gate: Gate, tasks: int, settings: GateSettings) -> GateResult:
         gate=gate,
         standing=Standing.NO_VERDICT,
         summary=f"Too few tasks: {tasks} can be used, and {settings.min_tasks} are needed. "
-        f"`lamarck jobs add FILE --split {split}` adds new ones.",
+        f"Add more: in a colony, with `lamarck jobs add FILE --split {split}`.",
     )
 
 

@@ -47,7 +47,9 @@ class Plan:
         return [
             f"Pilot: passed {pilot.passed} of {pilot.tasks}, at {money(each)} a task.",
             f"{money(self.reserve)} is set aside for the final report, and {money(left)} {buys}.",
-            proves + " There are few, so one finalist gets them all." * self.joined,
+            proves
+            + " There are few, so one finalist gets them all."
+            * (self.joined and bool(self.provable)),
         ]
 
 
