@@ -53,7 +53,10 @@ class Report(BaseModel):
             return f"Nothing beat {self.founder}." if same else f"{self.best} is best, UNPROVEN."
         if self.proven:
             return _HEADLINES[self.trial.verdict].format(name=self.best, founder=self.founder)
-        return f"{self.best} is the best candidate, UNPROVEN. {self.trial.gates[-1].summary}"
+        unproven = f"{self.best} is the best candidate, UNPROVEN."
+        if self.comparison and self.comparison.losses > self.comparison.wins:
+            return f"{unproven} It passed fewer tasks than {self.founder}, so keep that."
+        return f"{unproven} {self.trial.gates[-1].summary}"
 
     @property
     def rows(self) -> list[Row]:

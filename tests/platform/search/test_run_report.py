@@ -109,6 +109,17 @@ async def test_retries_get_as_much_as_the_search_and_a_second_report_pays_nothin
     assert len(colony.model.requests) == calls
 
 
+async def test_a_best_candidate_that_did_worse_than_the_founder_is_said_to(start_colony):
+    colony = await start_colony(QUICK | {"search": {"pilot_tasks": 1, "retries": 0}})
+    await colony.add_jobs(numbered_jobs(work=1, sealed=3))
+    await colony.spawn("first", solver("True"))
+    await colony.spawn("worse", solver("n == 2000"))
+
+    report, _ = await proved(colony, "worse")
+
+    assert "passed fewer tasks than first at birth" in report.headline
+
+
 async def test_generators_supply_the_sealed_jobs_that_a_colony_lacks(start_colony, monkeypatch):
     def repeats(generator, positions):
         return [(f"Repeat {n}", str(n)) for n in positions]
