@@ -42,9 +42,10 @@ def schedule(context: typer.Context, agent: AgentName, as_json: AsJson = False) 
 
 
 def progress_line(progress: Any) -> str:
+    text = one_line(progress["text"], 2000)
     if progress["kind"] != "episode":
-        return f"{'':>5}  {one_line(progress['text'], 2000)}"
-    line = f"{progress['episodes']:>5}  {progress['text']:<32} {dollars(progress['cost']):>10}"
+        return f"{'':>5}  {text}"
+    line = f"{progress['episodes']:>5}  {text:<32} {dollars(progress['cost']):>10}"
     tried = progress["recent_tried"]
     return line + f"   {progress['recent_passed']} of the last {tried} passed" * bool(tried)
 

@@ -112,7 +112,8 @@ class Follower:
                 outcome = ("passed" if passed else "failed") + f", {outcome}" * (outcome != "ok")
             elif event.run:
                 calls = await self.db.read(transcripts.outcome, event.run)
-                outcome += ", the provider failed" * bool(calls.provider_failed)
+                if calls.provider_failed:
+                    outcome += f", the provider failed: {calls.last_failure:.300}"
                 outcome += ", refused for budget" * bool(calls.refused_for_budget)
             cost = to_nanos(facts["cost"])
             self._tell(

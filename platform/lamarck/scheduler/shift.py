@@ -216,12 +216,17 @@ def _take(
     conn: Connection, name: str, revision: Revision, hurry: bool
 ) -> tuple[list[Wake], Errand]:
     agent, preset = records.get(conn, name), revision.settings.population.preset
+    bounty = revision.economy.bounty
     due = agenda.take(conn, name, revision.settings.scheduler.min_gap_seconds)
     wakes = [wake for wake in due if agenda.counts(wake, agent, preset)]
     if tasks := [wake.task for wake in wakes if wake.task]:
         return wakes, Errand("\n\n".join(tasks))
     # Woken by news, or left to its schedule in a standing colony, it chooses from the board.
     routine = all(wake.recurs or wake == agenda.CONDEMNED for wake in wakes)
+    # The last jobs may have gone while a newborn was being made, and it would pay for nothing.
+    is_first_turn = hurry and preset == "experiment" and all(wake.recurs for wake in wakes)
+    if is_first_turn and has_jobs(conn) and not board.claimable(conn, name, bounty, 1):
+        return [], Errand()
     dealt = hurry or preset == "experiment"
-    hand_a_job = routine and (dealt or next_needs_files(conn, name, revision.economy.bounty))
+    hand_a_job = routine and (dealt or next_needs_files(conn, name, bounty))
     return wakes, Errand(next_job=hand_a_job)

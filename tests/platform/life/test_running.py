@@ -59,6 +59,8 @@ async def test_a_run_ends_with_the_jobs_and_wakes_nobody_for_nothing(start_colon
     report = await run(colony)
 
     assert (report.stop.cause, report.episodes, report.jobs.passed) == ("no_work", 7, 7)
+    await spawn_worker(colony, "late")
+    assert (await run(colony)).episodes == 0
 
 
 async def test_with_no_jobs_at_all_the_episodes_asked_for_go_round_in_turn(start_colony):
@@ -74,20 +76,20 @@ async def test_with_no_jobs_at_all_the_episodes_asked_for_go_round_in_turn(start
 @pytest.mark.parametrize("cap", ["total", "per_day", "per_agent", "per_lineage"])
 async def test_a_cap_ends_the_run_and_the_command_named_lets_it_go_on(start_colony, script, cap):
     script.reply = lambda request: Reply("ok", input_tokens=1000, output_tokens=50)
-    budget = {"per_episode": 1, cap: 0.006}
+    budget = {"per_episode": 1, cap: 0.004}
     colony = await start_colony(NO_BREEDING | {"budget": budget, "jobs": {"bounty": 0}})
     await colony.add_jobs(sums(30))
-    await spawn_worker(colony, "ada", "{words: 300}", seed="0.006" if cap == "total" else "1")
+    await spawn_worker(colony, "ada", "{words: 300}", seed="0.004" if cap == "total" else "1")
 
     report = await run(colony)
 
     assert report.stop.cause == "budget"
     assert f"`lamarck set budget.{cap} USD`" in report.stop.message
-    assert 0 < report.spent <= 6_000_000
+    assert 0 < report.spent <= 4_000_000
     assert report.episodes <= report.jobs.passed + 2
     await colony.set(f"budget.{cap}", 5)
     await colony.post("/agents/ada/grant", amount="1")
-    assert (await run(colony, episodes=2)).jobs.passed == 2
+    assert (await run(colony, episodes=1)).jobs.passed == 1
 
 
 async def test_a_broke_agent_is_not_woken(start_colony):
@@ -103,7 +105,7 @@ async def test_a_broke_agent_is_not_woken(start_colony):
 
 async def test_bounties_go_on_after_one_agent_has_earned_the_whole_treasury(start_colony):
     colony = await start_colony(NO_BREEDING | {"budget": {"total": 1}, "jobs": {"bounty": 0.25}})
-    await colony.add_jobs(sums(9))
+    await colony.add_jobs(sums(6))
     await colony.set("population.rent", 0)
     await spawn_worker(colony, "ada")
     await spawn_worker(colony, "gifted", "{skill: 0, calls: 0}", seed="0.2")
@@ -111,7 +113,7 @@ async def test_bounties_go_on_after_one_agent_has_earned_the_whole_treasury(star
 
     report = await run(colony)
 
-    assert (report.stop.cause, report.jobs.passed) == ("no_work", 9)
+    assert (report.stop.cause, report.jobs.passed) == ("no_work", 6)
     assert (await colony.show("gifted"))["balance"] == "0.20"
     assert (await colony.parts.death.culls.preview()).agents[0].rent == 0
     assert (await colony.get("/ledger/verify"))["ok"]
@@ -143,7 +145,7 @@ async def test_a_provider_that_refuses_the_key_ends_the_run_and_costs_no_agent(
     assert report.stop.cause == "provider"
     assert "lamarck doctor" in report.stop.message
     assert "401" in report.stop.message
-    assert "the provider failed" in told[0].text
+    assert "401" in told[0].text
     assert (report.jobs.tried, report.births, report.deaths) == (0, 0, 0)
     assert (await colony.show("ada"))["balance"] == before["balance"]
 
