@@ -55,9 +55,10 @@ class PromotionActions:
     async def state(self) -> PromotionState:
         return await self.db.read(_state, (await self.settings.last_valid()).settings.gates)
 
-    async def checklist(self) -> list[Item]:
+    async def checklist(self, *, with_books: bool = True) -> list[Item]:
+        """Checking the books takes as long as they are."""
         settings = (await self.settings.last_valid()).settings
-        cleared, books = await self.trials.precheck(), await self.books.verify()
+        cleared = await self.trials.precheck()
         previews = sorted(self.previews.glob("trial-*.diff"))
         second = reviewers(settings, proposers(settings))
         declared = ", ".join(settings.gates.capabilities)
@@ -68,12 +69,7 @@ class PromotionActions:
                 required=True,
                 detail=cleared.reason,
             ),
-            Item(
-                question="Does the audit trail verify?",
-                ok=books.ok,
-                required=True,
-                detail=books.problems[0] if books.problems else "Every entry and event is intact.",
-            ),
+            *([await self._books_item()] if with_books else []),
             Item(
                 question="Is there a preview to read?",
                 ok=bool(previews),
@@ -93,6 +89,15 @@ class PromotionActions:
                 detail=f"{', '.join(second)}." if second else "No, so every review falls to you.",
             ),
         ]
+
+    async def _books_item(self) -> Item:
+        books = await self.books.verify()
+        return Item(
+            question="Does the audit trail verify?",
+            ok=books.ok,
+            required=True,
+            detail=books.problems[0] if books.problems else "Every entry and event is intact.",
+        )
 
     async def arm(self) -> PromotionState:
         for item in await self.checklist():

@@ -218,6 +218,8 @@ async def test_the_ledger_exports_what_is_filtered_and_shows_a_broken_chain(colo
     born = (await console.get("/audit/export.jsonl?kind=agent.born")).iter_lines()
     assert [json.loads(line)["agent"] for line in born] == ["twin-1", "twin-2"]
 
+    assert "Are the gates on?" in (await console.get("/promotion/arm")).text
+    assert "Not checked" in (await console.get("/ledger")).text
     assert (await colony.get("/ledger/verify"))["ok"]
     assert "The chains are intact" in (await console.get("/ledger")).text
     with sqlite3.connect(colony.folder.database) as outside:
@@ -228,6 +230,7 @@ async def test_the_ledger_exports_what_is_filtered_and_shows_a_broken_chain(colo
         outside.execute("UPDATE ledger_entries SET amount = 1 WHERE id = 2")
     outside.close()
     assert not (await colony.get("/ledger/verify"))["ok"]
+    assert "audit trail verify? No" in await refused(console, "/promotion/arm", understood="true")
     assert "The check failed" in (await console.get("/audit")).text
 
 

@@ -55,7 +55,7 @@ def pages(trials: TrialActions, promotion: PromotionActions) -> Pages:
 
     @router.get("/promotion/arm")
     async def checklist(view: View) -> Response:
-        return await view.page("arming.html", checklist=await promotion.checklist())
+        return await view.page("arming.html", checklist=await promotion.checklist(with_books=False))
 
     @router.post("/promotion/arm")
     async def arm(view: View, understood: Tick = False) -> Response:
