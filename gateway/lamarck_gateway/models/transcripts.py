@@ -185,6 +185,7 @@ def outcome(conn: sa.Connection, run: str) -> Outcome:
     counts: dict[str, int] = dict(conn.execute(query.group_by(transcripts.c.status)).all())
     wanted = (Status.SERVED, Status.OVER_BUDGET, Status.PROVIDER_FAILED)
     served, refused, failed = (counts.get(status, 0) for status in wanted)
+    served += counts.get(Status.SHORTENED, 0)
     return Outcome(served, refused, failed, _last_failure(conn, run) if failed else "")
 
 
