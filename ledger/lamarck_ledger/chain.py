@@ -1,6 +1,6 @@
 """A table whose rows are each sealed, with a key, to the row before."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import orjson
@@ -29,11 +29,26 @@ class Chain:
         """Adds a row holding the columns between `id` and `seal`, and returns its id."""
         session = session_of(conn)
         tail = session.tails.get(self.name) or self._find_tail(session)
-        row = (tail.id + 1, *content)
-        seal = self._seal(session.keys.key(), tail, row)
-        self._insert.run(conn, dict(zip(self._columns, (*row, seal), strict=True)))
-        session.tails[self.name] = Link(tail.id + 1, seal)
-        return tail.id + 1
+        row, tail = self._following(session, tail, content)
+        self._insert.run(conn, row)
+        session.tails[self.name] = tail
+        return tail.id
+
+    def extend(self, conn: Connection, contents: Iterable[Sequence[Any]]) -> None:
+        """Like `append` for each, but in a few long statements.
+
+        After every guarded insert SQLite walks its journal of all the pages that the write has
+        changed, so a statement for each row would take quadratic time.
+        """
+        session, rows = session_of(conn), []
+        tail = session.tails.get(self.name) or self._find_tail(session)
+        for content in contents:
+            row, tail = self._following(session, tail, content)
+            rows.append(row)
+        if rows:
+            # Only with RETURNING does SQLAlchemy put many rows in one statement.
+            conn.execute(insert(self.table).returning(self.table.c.id), rows).close()
+            session.tails[self.name] = tail
 
     def next_id(self, conn: Connection) -> int:
         session = session_of(conn)
@@ -60,6 +75,13 @@ class Chain:
         if not keys.key(create=tail == START).made(tail.seal) and tail != START:
             raise keys.unusable(f"is not the one that sealed {self.name}")
         return tail
+
+    def _following(
+        self, session: Session, tail: Link, content: Sequence[Any]
+    ) -> tuple[dict[str, Any], Link]:
+        row = (tail.id + 1, *content)
+        seal = self._seal(session.keys.key(), tail, row)
+        return dict(zip(self._columns, (*row, seal), strict=True)), Link(tail.id + 1, seal)
 
     def _seal(self, key: Key, previous: Link, row: Sequence[Any]) -> bytes:
         # `repr` covers only what an editor may have put in a column, such as a blob.

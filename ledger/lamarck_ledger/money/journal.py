@@ -1,5 +1,6 @@
-"""Entries, and the only function that adds one."""
+"""Entries, and the only functions that add them."""
 
+from collections.abc import Sequence
 from enum import StrEnum
 from typing import Any, NamedTuple
 
@@ -92,6 +93,19 @@ _IS_HELD = Prepared(select(holds.c.key).where(holds.c.key == bindparam("key")))
 def post(conn: Connection, entry: Entry) -> int:
     """Appends the entry under the next id, which it returns, and moves both balances."""
     entry_id = chain.append(conn, entry[1:])
+    _move(conn, entry)
+    return entry_id
+
+
+def post_all(conn: Connection, batch: Sequence[Entry]) -> None:
+    """Like `post` for each, and far quicker for thousands."""
+    # Balances come first, while SQLite's journal of this write is still short.
+    for entry in batch:
+        _move(conn, entry)
+    chain.extend(conn, (entry[1:] for entry in batch))
+
+
+def _move(conn: Connection, entry: Entry) -> None:
     moved = {
         "source": entry.source,
         "target": entry.target,
@@ -101,7 +115,6 @@ def post(conn: Connection, entry: Entry) -> int:
         "rent": entry.amount if entry.kind is Kind.RENT else 0,
     }
     _MOVE.run(conn, moved)
-    return entry_id
 
 
 def find(conn: Connection, key: str) -> Entry | None:
