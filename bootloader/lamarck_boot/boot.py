@@ -6,8 +6,8 @@ import os
 import sys
 import time
 
-from lamarck_boot import archive, confine, environment, keeping, packages, seed, wire
-from lamarck_boot.children import Children
+from lamarck_boot import archive, confine, environment, idle, keeping, packages, seed, wire
+from lamarck_boot.children import Children, kill_all
 from lamarck_boot.keeping import PlainFolder, StoredFolder
 from lamarck_boot.loop import Loop
 from lamarck_boot.relay import Relay
@@ -22,10 +22,13 @@ def main(modules: seed.Modules) -> None:
         modules = seed.compiled(modules)
         _send_now(wire.frames(Kind.CODE, 0, marshal.dumps(modules)))
     _send_now(wire.frame(Kind.READY))
+    warming = idle.warm_up()
     try:
         order = Order(*marshal.load(sys.stdin.buffer))
     except EOFError:
         return  # started ahead, and not needed
+    if warming:
+        kill_all()
     confine.stand_in_for_cgroups(order)
     try:
         run = _Run(order, modules)

@@ -9,8 +9,19 @@ from lamarck_boot.loop import Loop
 from lamarck_boot.wire import Kind
 
 # When memory runs out, the kernel should end the harness and leave the bootloader to export.
-_WRAPPER = '{ echo 1000 >/proc/self/oom_score_adj; } 2>/dev/null; exec /bin/sh -c "$0"'
+_PREAMBLE = "{ echo 1000 >/proc/self/oom_score_adj; } 2>/dev/null || :; "
 _NICENESS = 5
+
+
+def kill_all() -> None:
+    """Return when the bootloader is the only process left."""
+    with suppress(ChildProcessError):
+        while True:
+            with suppress(ProcessLookupError):
+                os.kill(-1, signal.SIGKILL)
+            while os.waitpid(-1, os.WNOHANG)[0]:
+                pass
+            time.sleep(0.001)
 
 
 class Output:
@@ -79,7 +90,7 @@ class Children:
         self.exit_code = None
         self._pid = os.posix_spawn(
             "/bin/sh",
-            ["sh", "-c", _WRAPPER, command],
+            ["/bin/sh", "-c", _PREAMBLE + command],
             environment,
             file_actions=[
                 (os.POSIX_SPAWN_OPEN, 0, stdin, os.O_RDONLY, 0),
@@ -93,14 +104,7 @@ class Children:
             os.setpriority(os.PRIO_PROCESS, self._pid, _NICENESS)
 
     def end_all(self) -> None:
-        """Return when the bootloader is the only process left."""
-        with suppress(ChildProcessError):
-            while True:
-                with suppress(ProcessLookupError):
-                    os.kill(-1, signal.SIGKILL)
-                while os.waitpid(-1, os.WNOHANG)[0]:
-                    pass
-                time.sleep(0.001)
+        kill_all()
         self.output.drain()
         self.errors.drain()
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import marshal
 import secrets
 import signal
 import subprocess
@@ -10,7 +11,7 @@ import time
 
 import pytest
 
-from lamarck.sandbox import labels
+from lamarck.sandbox import labels, link
 from lamarck.sandbox.halt import kill_everything
 from lamarck.sandbox.spec import Ending
 from tests.support.sandboxes import (
@@ -171,6 +172,21 @@ async def test_sandboxes_started_ahead_are_each_used_once(driver, state_dir, col
         assert not any("/tmp/used" in output for output in outputs)
         assert [sum(name in output for output in outputs) for name in ahead] == [1, 1]
     assert not leftovers(driver, colony)
+
+
+async def test_a_spares_warm_up_is_ended_before_its_run(state_dir, colony, monkeypatch):
+    mark = new_mark()
+    modules = marshal.loads(link.bootloader_source())
+    # As if the root were on FUSE, and so slow that the warm-up never ends.
+    idle = modules["lamarck_boot.idle"].replace(" / fuse", " / ")
+    modules["lamarck_boot.idle"] = f"{idle}_USUAL_START = 'echo noise; sleep {mark}'"
+    monkeypatch.setattr(link, "bootloader_source", lambda: marshal.dumps(modules))
+    async with opened(sandbox_settings("bubblewrap"), state_dir, colony) as sandboxes:
+        await until(lambda: sleepers(mark))
+        outcome = await sandboxes.run(shell("echo $$ /proc/[0-9]*"))
+    own, *seen = outcome.output.split()
+    assert seen == ["/proc/1", f"/proc/{own}"]
+    assert int(own) > 2
 
 
 async def test_spares_that_have_died_are_passed_over(state_dir, colony):
