@@ -8,6 +8,8 @@ import shutil
 import sys
 from pathlib import Path
 
+import psutil
+
 from lamarck.sandbox import cgroups, host_view, labels
 from lamarck.sandbox.cgroups import Cgroups
 from lamarck.sandbox.driver import SANDBOX_UID, name_prefix, writable_folders
@@ -95,10 +97,12 @@ class _Sandbox:
         self.name, self.reader, self.writer = name, process.reader, process.writer
         self._process, self._settings, self._groups = process, settings, groups
         self._watchdog: Watchdog | None = None
+        self._bootloader: psutil.Process | None = None
 
     def begin(self, wall_clock_seconds: float) -> None:
         if self._groups is None:
             self._watchdog = Watchdog(self._process.pid, self._settings, wall_clock_seconds)
+            self._bootloader = _only_child(self._process.pid)
 
     async def breach(self) -> str | None:
         if self._groups and self._groups.ran_out_of_memory(self.name):
@@ -114,7 +118,18 @@ class _Sandbox:
         complaint = await self._process.complaint()
         if self._groups:
             await asyncio.to_thread(cgroups.remove, self._groups.folders(self.name))
+        elif self._bootloader:
+            # Process 1 closes its files first, then ends the others, and only then is gone.
+            await asyncio.to_thread(labels.wait_until_gone, self.name, self._bootloader)
         return complaint
+
+
+def _only_child(pid: int) -> psutil.Process | None:
+    """psutil would read every process on the host to find it."""
+    try:
+        return psutil.Process(int(Path(f"/proc/{pid}/task/{pid}/children").read_text()))
+    except (OSError, ValueError, psutil.Error):
+        return None
 
 
 def require() -> None:

@@ -45,11 +45,16 @@ def kill_local(colony_id: str, names: Collection[str] | None = None) -> set[str]
             with contextlib.suppress(psutil.NoSuchProcess, psutil.AccessDenied):
                 process.kill()
         for name, process in found:
-            while _is_alive(process):
-                if time.monotonic() > deadline:
-                    raise NoSandbox(f"Process {process.pid} of sandbox {name} could not be killed.")
-                time.sleep(_POLL_SECONDS)
+            wait_until_gone(name, process, deadline)
     return killed
+
+
+def wait_until_gone(name: str, process: psutil.Process, deadline: float | None = None) -> None:
+    deadline = deadline or time.monotonic() + _GONE_SECONDS
+    while _is_alive(process):
+        if time.monotonic() > deadline:
+            raise NoSandbox(f"Process {process.pid} of sandbox {name} could not be killed.")
+        time.sleep(_POLL_SECONDS)
 
 
 def docker(*arguments: str, timeout_seconds: float = 60) -> str:
