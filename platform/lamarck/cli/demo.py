@@ -1,6 +1,7 @@
 """`lamarck demo`."""
 
 import os
+import shlex
 import tempfile
 from contextlib import ExitStack
 from enum import StrEnum
@@ -65,17 +66,21 @@ def demo(
         raise LamarckError("Name the variable that holds the key to spend: --key-env VARIABLE.")
     if key_env and not os.environ.get(key_env):
         raise LamarckError("--key-env must name an environment variable that is set to the key.")
+    if directory and directory.exists() and (directory.is_file() or any(directory.iterdir())):
+        raise LamarckError(f"--dir must be a new or empty folder, and {directory} is not.")
+    setting.require_tasks()
     with ExitStack() as stack:
         if model is None:
             keys = setting.local_settings(stack.enter_context(local_model()))
             tell(f"Model: {keys['name']}, on this machine. Its dollars are notional.")
         else:
             keys = setting.remote_settings(model, api.value, base_url, key_env, price)
-            tell(f"Model: {model}. It may spend up to ${budget}.")
-        text = setting.settings_text(keys, budget, seed)
+            tell(f"Model: {model}. It may spend up to ${budget.removeprefix('$')}.")
+        text = setting.settings_text(keys, budget, seed, unseen)
         folder = setting.create(directory or Path(tempfile.mkdtemp(prefix="lamarck-demo-")), text)
+        tell(f"Colony: {folder.root}")
         stack.enter_context(lock.owning(folder))
-        result = asyncio.run(story.play(folder, story.Plan(minutes, episodes, unseen, seed), tell))
+        result = asyncio.run(story.play(folder, story.Plan(minutes, episodes, seed), tell))
     report(result.model_dump(mode="json"), as_json, _present)
     if not result.ledger.ok:
         raise typer.Exit(1)
@@ -84,8 +89,8 @@ def demo(
 def _present(result: Any) -> None:
     run = result["run"]
     say(
-        f"\nIn {run['seconds']:.0f} s: {run['episodes']} episodes, {run['births']} births, "
-        f"{dollars(run['spent'])} spent. {run['stop']['message']}\n"
+        f"\nIn {run['seconds']:.0f} s: episodes {run['episodes']}, births {run['births']}, "
+        f"spent {dollars(run['spent'])}. {run['stop']['message']}\n"
     )
     present_tree(result["agents"])
     say()
@@ -95,9 +100,10 @@ def _present(result: Any) -> None:
     table(
         ["unseen tasks", "agent", "right", "95% interval", "cost"],
         (_row(role, each["name"], each["score"]) for role, each in contestants),
-        "No descendant got to try a job, so there is nobody to set beside the founder.",
+        result["not_compared"],
     )
-    say(f"\nThe colony is kept. To look around: lamarck -C {result['directory']} up --manual")
+    folder = shlex.quote(result["directory"])
+    say(f"\nThe colony is kept. To look around: lamarck -C {folder} up --manual")
 
 
 def _row(role: str, name: str, score: Any) -> list[str]:

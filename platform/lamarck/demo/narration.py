@@ -65,7 +65,8 @@ class Narrator:
     def _episode(self, event: Event) -> str:
         facts = event.facts
         if facts["passed"] is None:
-            return f"{event.run}: {facts['status']}, no answer"
+            ending = "" if facts["status"] == "ok" else f" ({facts['status']})"
+            return f"{event.run}: no answer{ending}"
         self._recent.append(facts["passed"])
         result = f"right, earned {dollars(facts['earned'])}" if facts["passed"] else "wrong"
         return f"{event.run}: {result} ({sum(self._recent)} of the last {len(self._recent)} right)"

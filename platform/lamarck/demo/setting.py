@@ -46,7 +46,7 @@ def remote_settings(
     return {key: value for key, value in keys.items() if value}
 
 
-def settings_text(model: Keys, budget: str, seed: int) -> str:
+def settings_text(model: Keys, budget: str, seed: int, unseen: int = 30) -> str:
     """Checked here, so that a bad option leaves no folder behind."""
     settings = {
         "budget": {"total": budget},
@@ -55,11 +55,17 @@ def settings_text(model: Keys, budget: str, seed: int) -> str:
         "jobs": {"generators": [{"dataset": name, "seed": seed, "fresh": 1} for name in DATASETS]},
         "population": {"max_alive": 6},
         "scheduler": {"concurrency": 2},
+        "search": {"generated_tasks": unseen},
     }
     text = StringIO()
     YAML().dump(settings, text)
     parse(text.getvalue())
     return text.getvalue()
+
+
+def require_tasks() -> None:
+    """Raises where the `demo` extra is missing."""
+    generate(GeneratorSettings(dataset=DATASETS[0]), 0, 1)
 
 
 def create(path: Path, settings: str) -> ColonyFolder:

@@ -6,6 +6,7 @@ import pytest
 from lamarck.demo import setting
 from lamarck.jobs.generators import generate
 from lamarck.jobs.settings import GeneratorSettings
+from lamarck.search.unseen import _FIRST_POSITION
 from lamarck_boot.scripted import Reply
 from tests.support.colony import KEY_VARIABLE, PROVIDER_KEY
 from tests.support.command import Command
@@ -18,11 +19,19 @@ def lamarck(tmp_path):
     return Command(tmp_path)
 
 
+def tasks(start, count):
+    generators = [GeneratorSettings(dataset=name) for name in setting.DATASETS]
+    return [job for each in generators for job in generate(each, start, count)]
+
+
+def on(model):
+    endpoint = ["--model", "scripted", "--base-url", f"{model.url}/v1"]
+    return [*endpoint, "--key-env", KEY_VARIABLE, "--price", 1, 2]
+
+
 def right_only_in_code():
     """A scripted model that, like a small real one, is hopeless unless it is made to write code."""
-    generators = [GeneratorSettings(dataset=name) for name in setting.DATASETS]
-    jobs = [job for each in generators for job in generate(each, 0, 60)]
-    answers = {job.prompt: job.answer for job in [*jobs, *setting.unseen_jobs(UNSEEN, 0)]}
+    answers = {job.prompt: job.answer for job in [*tasks(0, 60), *tasks(_FIRST_POSITION, 1)]}
 
     def reply(request):
         *earlier, last = request.body["messages"]
@@ -36,9 +45,8 @@ def right_only_in_code():
 
 def test_the_whole_story_on_a_scripted_model(lamarck, model, script, tmp_path):
     script.reply = right_only_in_code()
-    endpoint = ["--model", "scripted", "--base-url", f"{model.url}/v1", "--key-env", KEY_VARIABLE]
     size = ["--episodes", 40, "--unseen", UNSEEN, "--dir", tmp_path / "demo"]
-    done = lamarck.run("demo", *endpoint, "--price", 1, 2, *size, "--json")
+    done = lamarck.run("demo", *on(model), *size, "--json")
     assert done.returncode == 0, done.stderr
 
     for label in ("episode", "BIRTH", "SELF-EDIT", "ROLLBACK", "DEATH", "TEARDOWN"):
@@ -51,10 +59,32 @@ def test_the_whole_story_on_a_scripted_model(lamarck, model, script, tmp_path):
     assert result["descendant"]["score"]["passed"] == UNSEEN
     assert len(Command(tmp_path / "demo").json("ls")) == len(result["agents"])
 
-    unseen = [job.prompt for job in setting.unseen_jobs(UNSEEN, 0)]
+    unseen = [job.prompt for job in tasks(_FIRST_POSITION, 1)]
     asked = [any(prompt in request.text for prompt in unseen) for request in model.requests]
-    assert asked == sorted(asked), "an unseen task was asked before the last act"
+    assert asked[-1] and asked == sorted(asked), "an unseen task was asked before the last act"
     assert all(PROVIDER_KEY in request.headers["authorization"] for request in model.requests)
+
+
+def test_a_refused_key_ends_it_before_any_agent_is_born(lamarck, model, script, tmp_path):
+    script.reply = lambda request: Reply("Incorrect API key", status=401)
+    done = lamarck.run("demo", *on(model), "--dir", tmp_path / "demo")
+    assert done.returncode == 1 and "401" in done.stderr
+    assert str(tmp_path / "demo") in done.stdout and "BIRTH" not in done.stdout
+
+
+@pytest.mark.slow
+def test_the_report_outlives_a_last_test_that_cannot_finish(lamarck, model, script, tmp_path):
+    [unseen, *_] = tasks(_FIRST_POSITION, 1)
+    refusal = Reply("Incorrect API key", status=401)
+    script.reply = lambda request: refusal if unseen.prompt in request.text else Reply("no idea")
+    shown = lamarck("demo", *on(model), "--episodes", 30, "--unseen", 1, "--dir", tmp_path / "demo")
+    assert "The last test was not finished" in shown and "The ledger verifies" in shown
+
+
+def test_a_folder_with_files_in_it_is_left_alone(lamarck, model, tmp_path):
+    (tmp_path / "notes.txt").write_text("mine")
+    assert "new or empty" in lamarck.fails("demo", *on(model), "--dir", tmp_path)
+    assert not (tmp_path / "lamarck.yaml").exists()
 
 
 @pytest.mark.parametrize(
