@@ -2,6 +2,7 @@
 
 import asyncio
 from dataclasses import replace
+from itertools import zip_longest
 
 from lamarck.gates import sealed
 from lamarck.jobs import adding, catalogue
@@ -26,7 +27,9 @@ async def generate_if_needed(db: Database, settings: Settings) -> int:
     made = []
     for turn, generator in enumerate(generators):
         share = len(range(turn, wanted, len(generators)))
-        made += await asyncio.to_thread(generate, generator, start, share)
+        made.append(await asyncio.to_thread(generate, generator, start, share))
+    # They take turns, because a test that a budget cuts short runs only the first jobs.
+    mixed = [job for turn in zip_longest(*made) for job in turn if job]
     # One that repeats a work job is refused here, so none has been seen.
-    jobs = [replace(job, split=Split.SEALED) for job in made]
+    jobs = [replace(job, split=Split.SEALED) for job in mixed]
     return (await db.write(adding.add, jobs, bounty=None, actor="platform")).added
