@@ -1,6 +1,7 @@
 """Reading hostile JSON under limits, and taking secrets out of it in either direction."""
 
 from collections.abc import Callable
+from functools import reduce
 from typing import Any
 
 import orjson
@@ -13,7 +14,7 @@ from lamarck_gateway.secrets.redaction import Redactor
 MAX_VALUES = 500_000
 MAX_NESTING = 128
 # orjson writes no deeper than 254 levels. Padding leaves it exactly the depth that we allow.
-_PADDING_LEVELS = 254 - MAX_NESTING
+_PADDING: Any = reduce(lambda inner, _: {"": inner}, range(254 - MAX_NESTING), object())
 SIGNED_FIELD = "thinking"
 """The provider signs this text and rejects it when changed, so echoes in it are let be."""
 
@@ -76,11 +77,8 @@ def needs_cleaning(reply_json: bytes, redactor: Redactor) -> bool:
 
 
 def _write_shallow(body: Json) -> bytes:
-    padded: Any = body
-    for _ in range(_PADDING_LEVELS):
-        padded = {"": padded}
     try:
-        return orjson.dumps(padded)
+        return orjson.dumps(_PADDING, default=lambda _innermost: body)
     except orjson.JSONEncodeError:
         raise Refusal(400, "too_deep", f"The request nests over {MAX_NESTING} deep.") from None
 

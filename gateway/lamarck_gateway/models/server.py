@@ -119,7 +119,9 @@ class ModelGateway:
         self._open_calls[cutter] = asyncio.get_running_loop().create_future()
         try:
             with self._gatekeeper.watch(permit, cutter.cut):
-                await cutter.wait(slots.acquire(), patience)
+                # A timer is costly, so it is set only when there is something to wait for.
+                turn = slots.acquire()
+                await (cutter.wait(turn, patience) if slots.locked() else turn)
                 try:
                     asked = await self._read(call, dialect)
                     if counting:
@@ -139,9 +141,9 @@ class ModelGateway:
 
     async def _read(self, call: Call, dialect: Dialect) -> Asked:
         limits = call.catalog.limits
-        raw = await call.cutter.wait(
-            call.client.body(limits.max_body_bytes), limits.timeout_seconds
-        )
+        body = call.client.body(limits.max_body_bytes)
+        arrived = call.client.request.content.is_eof()
+        raw = await (body if arrived else call.cutter.wait(body, limits.timeout_seconds))
         self._throttle.count_body(call.permit, len(raw))
         return await call.read(dialect, raw, self._redactor())
 

@@ -1,6 +1,7 @@
 """The `models` and `gateway` sections of lamarck.yaml."""
 
 import re
+from functools import lru_cache
 from typing import Literal
 from urllib.parse import urlsplit
 
@@ -103,12 +104,17 @@ class ModelSettings(Section):
 
     @property
     def host(self) -> str:
-        return urlsplit(self.url).hostname or ""
+        return _host_of(self.url)
 
     @property
     def official(self) -> bool:
         """Served by OpenAI or Anthropic themselves, whose billing rules are known."""
-        return self.host == urlsplit(OFFICIAL_URLS[self.api]).hostname
+        return self.host == _host_of(OFFICIAL_URLS[self.api])
+
+
+@lru_cache
+def _host_of(url: str) -> str:
+    return urlsplit(url).hostname or ""
 
 
 class GatewaySettings(Section):

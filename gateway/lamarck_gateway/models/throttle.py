@@ -44,7 +44,9 @@ class Throttle:
 
     def slots(self, permit: Permit, limits: GatewaySettings) -> asyncio.Semaphore:
         key = _caller(permit), limits.concurrent_calls
-        return self._slots.setdefault(key, asyncio.Semaphore(limits.concurrent_calls))
+        if (slots := self._slots.get(key)) is None:
+            slots = self._slots[key] = asyncio.Semaphore(limits.concurrent_calls)
+        return slots
 
 
 def _caller(permit: Permit) -> str:
