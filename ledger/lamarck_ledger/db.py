@@ -34,6 +34,8 @@ LOCK_TIMEOUT_SECONDS = 30
 READERS = 8
 
 _SQLITE_PRAGMAS = (
+    # Halves the system calls that store a long prompt. Only a new file takes it, before WAL.
+    "page_size = 8192",
     "journal_mode = WAL",
     "synchronous = FULL",
     "foreign_keys = ON",
