@@ -36,7 +36,7 @@ from lamarck.gates.bench import Bench
 from lamarck.gates.evidence import Score
 from lamarck.gates.subjects import Subject
 from lamarck.genomes import layout
-from lamarck.jobs import adding, catalogue
+from lamarck.jobs import catalogue
 from lamarck.jobs.generators import generate
 from lamarck.jobs.records import Job, Split
 from lamarck.jobs.settings import GeneratorSettings
@@ -75,11 +75,10 @@ class Row(NamedTuple):
 
 
 async def one_seed(model: LocalModel, folder: Path, seed: int, episodes: int, tasks: int) -> Row:
-    settings = setting.settings_text(setting.local_settings(model), "20", seed)
+    settings = setting.settings_text(setting.local_settings(model), "20", seed, tasks)
     created = setting.create(folder, with_setting(settings, "search.retries", "0"))
     async with open_colony(created, Surroundings(time.time, Random(seed), os.environ)) as colony:
         db, bench, files = colony.core.db, colony.proof.bench, setting.plain_founder(tools=False)
-        await db.write(adding.add, setting.unseen_jobs(tasks, seed), bounty=None)
         for name in ("ash", "birch", "cedar"):
             await colony.births.actions.spawn(Order("owner", name=name, files=files), Original())
 

@@ -1,7 +1,6 @@
 """The demo's colony: its settings, its tasks and its founders."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from io import StringIO
 from pathlib import Path
 
@@ -13,7 +12,6 @@ from lamarck.folder import ColonyFolder
 from lamarck.genomes import layout
 from lamarck.genomes.template import reference_harness
 from lamarck.jobs.generators import generate
-from lamarck.jobs.records import NewJob, Split
 from lamarck.jobs.settings import GeneratorSettings
 from lamarck.mutation import knobs
 from lamarck.mutation.yaml_edits import with_value
@@ -21,8 +19,6 @@ from lamarck.settings.file import parse
 from lamarck_boot.tree import Tree
 
 DATASETS = ("products", "chain_sum", "basic_arithmetic", "gcd", "lcm")
-# Far enough along each generator that the work jobs, which start at 0, never get there.
-_FIRST_UNSEEN = 1_000_000
 
 type Keys = Mapping[str, object]
 
@@ -46,7 +42,7 @@ def remote_settings(
     return {key: value for key, value in keys.items() if value}
 
 
-def settings_text(model: Keys, budget: str, seed: int, unseen: int = 30) -> str:
+def settings_text(model: Keys, budget: str, seed: int, unseen: int) -> str:
     """Checked here, so that a bad option leaves no folder behind."""
     settings = {
         "budget": {"total": budget},
@@ -72,13 +68,6 @@ def create(path: Path, settings: str) -> ColonyFolder:
     folder = create_colony(path)
     folder.settings.write_text(settings)
     return folder
-
-
-def unseen_jobs(count: int, seed: int) -> list[NewJob]:
-    """The datasets take turns."""
-    generators = [GeneratorSettings(dataset=name, seed=seed) for name in DATASETS]
-    rounds = zip(*(generate(each, _FIRST_UNSEEN, count) for each in generators), strict=True)
-    return [replace(job, split=Split.SEALED) for jobs in rounds for job in jobs][:count]
 
 
 def plain_founder(*, tools: bool) -> Tree:
