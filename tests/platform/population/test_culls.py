@@ -189,6 +189,14 @@ async def test_protection_a_pause_or_a_grant_lifts_a_sentence(start):
     assert reasons["paused"].startswith("spared")
 
 
+async def test_a_first_bounty_lifts_a_sentence_for_earning_nothing(start):
+    colony = await start("late", "idle", culls={"share": 1})
+    await after(colony, 3)
+    await earn(colony, "late", CENT)
+    await after(colony, 1)
+    assert await living(colony) == ["good", "late"]
+
+
 async def test_the_floor_is_refounded_from_the_champion_once_culls_begin(start):
     colony = await start(min_alive=3)
     await colony.spawn("poor", seed=0)

@@ -79,6 +79,9 @@ def _why_moot(conn: Connection, case: Case, revision: Revision) -> str | None:
     balance = standing(conn, wallet(agent.name)).balance
     if case.ground is Ground.BROKE and balance >= revision.economy.least_balance:
         return "you can pay for a wake again"
+    idle = case.reason == selection.EARNED_NOTHING
+    if idle and fitness.figures(conn, agent.name, revision).earned > 0:
+        return "you have earned something since"
     return None
 
 

@@ -9,6 +9,8 @@ from lamarck.population.clock import has_come
 from lamarck.population.culls.fitness import Figures
 from lamarck.population.settings import PopulationSettings
 
+EARNED_NOTHING = "under the cull line, and earned nothing"
+
 
 class Ground(StrEnum):
     BROKE = "broke"
@@ -94,7 +96,7 @@ def _shelter(figures: Figures, grace_rounds: float, sentenced: Collection[str]) 
 
 def _fault(figures: Figures) -> str:
     if not figures.earned:
-        return "under the cull line, and earned nothing"
+        return EARNED_NOTHING
     if figures.fitness <= 0:
         return "under the cull line, and spends more than it earns"
     return "under the cull line in a full colony"
