@@ -33,7 +33,9 @@ def test_the_installed_wheel_runs_a_colony(installed, tmp_path, model, driver, m
     lamarck = Command(tmp_path / "colony", (installed,))
     lamarck("init")
     lamarck.root.joinpath("lamarck.yaml").unlink()
-    make_colony(lamarck.root, model.url, {"sandbox": sandbox_section(driver)})
+    # A mutated child might take the scripted answer for code.
+    settings = {"sandbox": sandbox_section(driver), "scheduler": {"breed": False}}
+    make_colony(lamarck.root, model.url, settings)
     rows = "".join(f"question {n},a scripted answer\n" for n in range(6))
     Path("jobs.csv").write_text(f"prompt,answer\n{rows}")
     lamarck("jobs", "add", "jobs.csv")
