@@ -19,6 +19,13 @@ function shortened(pen, text, width) {
   return `${text.slice(0, half)}…${text.slice(-half)}`;
 }
 
+function mutationLabel(pen, origin, width) {
+  const [whole, knob, value] = origin.match(/(?<=^knob )(\S+): .* → (.*)/) ?? [origin];
+  // A word explains itself, and a number needs its knob's name.
+  const forms = knob ? [whole, `${knob} ${value}`, ...(isNaN(value) ? [value] : [])] : [whole];
+  return forms.find((form) => pen.measureText(form).width <= width) ?? shortened(pen, forms.at(-1), width);
+}
+
 export function draw(canvas, tree, camera, { chosen, colour }) {
   const { clientWidth: width, clientHeight: height } = canvas;
   Object.assign(canvas, { width: width * devicePixelRatio, height: height * devicePixelRatio });
@@ -101,7 +108,7 @@ export function draw(canvas, tree, camera, { chosen, colour }) {
   if (!roomy || camera.column < 100) return;
   for (const node of labelled.filter((each) => each.parent)) {
     pen.font = `11.5px ${style.fontFamily}`;
-    const mutation = shortened(pen, node.origin.replace(/^knob /, ""), camera.column - elbow - 14);
+    const mutation = mutationLabel(pen, node.origin, camera.column - elbow - radius - 11);
     const [left, top] = [x(node.parent) + elbow + 9, y(node) + (camera.row >= 26 ? 14 : 4)];
     if (claim(left, top, pen.measureText(mutation).width)) write(mutation, left, top, theme.quiet, "11.5px");
   }
