@@ -85,6 +85,8 @@ async def soak(root: Path, agents: int, episodes: int, driver: str = "bubblewrap
             "max_alive": agents * 5 // 4,
             "births": {"mutation": {"operators": ["knob"]}},
             "culls": {"every_rounds": 1, "grace_rounds": 1},
+            # So that births can fill the colony between culls: earners go only from a full one.
+            "appeals": {"window_rounds": 0},
         },
     }
     before = set(psutil.Process().children(recursive=True))
