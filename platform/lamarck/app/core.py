@@ -6,7 +6,6 @@ from collections.abc import Callable, Mapping
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
 
-from lamarck_gateway.models.server import ModelGateway
 from sqlalchemy import URL
 
 from lamarck.agents.turns import Turns
@@ -25,6 +24,7 @@ from lamarck.settings.known_secrets import KnownSecrets
 from lamarck.settings.live import LiveSettings
 from lamarck_gateway.egress.proxy import EgressProxy
 from lamarck_gateway.gatekeeper import Gatekeeper
+from lamarck_gateway.models.server import ModelGateway
 from lamarck_gateway.secrets.vault import Vault
 from lamarck_gateway.stop import StopMarker
 from lamarck_ledger.db import Database
