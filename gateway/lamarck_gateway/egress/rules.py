@@ -58,13 +58,15 @@ class EgressRules:
     """Where a relative `ca_file` is looked for."""
 
     def models(self) -> list[Target]:
-        return [
-            _target(url.hostname or "", url.port or (443 if url.scheme == "https" else 80))
-            for url in map(urlsplit, self.model_urls)
-        ]
+        return [_target(*host_and_port(url)) for url in self.model_urls]
 
     def platform(self) -> list[Target]:
         return [_target(host or "0.0.0.0", port) for host, port in self.listeners]
+
+
+def host_and_port(url: str) -> tuple[str, int]:
+    parts = urlsplit(url)
+    return parts.hostname or "", parts.port or (443 if parts.scheme == "https" else 80)
 
 
 def refuse_provider(target: Target) -> Refused:

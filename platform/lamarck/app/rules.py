@@ -2,10 +2,9 @@
 
 from collections.abc import Collection
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from lamarck.settings.live import LiveSettings, Revision
-from lamarck_gateway.egress.rules import EgressRules
+from lamarck_gateway.egress.rules import EgressRules, host_and_port
 from lamarck_gateway.models.server import Rules
 
 
@@ -33,7 +32,5 @@ class GuardRules:
         model_urls = [model.url for model in settings.models.values()]
         listeners = list(self._listeners)
         if settings.console.url:
-            public = urlsplit(settings.console.url)
-            port = public.port or (443 if public.scheme == "https" else 80)
-            listeners.append((public.hostname or "", port))
+            listeners.append(host_and_port(settings.console.url))
         return EgressRules(settings.egress, model_urls, listeners, self._folder)
